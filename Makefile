@@ -1,0 +1,100 @@
+# `make` builds build/pybpftrace. README.md lists the other targets.
+
+VERSION := 0.1.0
+BUILD := build
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+# The tests' own interpreter. They find the ones to trace by themselves.
+PYTHON ?= /usr/bin/python3
+TORCH_PYTHON ?= python3
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION=$(VERSION) -Isrc -Iinclude -isystem $(BUILD)/generated \
+	-Wa,-I$(BUILD)/generated
+HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux \
+	-Wall -Wno-unused-function $(if $(WERROR),-Werror)
+LIBRARIES := -lbpf -lelf -lz -l:libcapstone.a -ljansson -levent_extra -levent_core -lstdc++ -lm -pthread
+
+SOURCES := $(wildcard src/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+GENERATED := $(BUILD)/generated/probes.skel.h $(BUILD)/generated/NOTICES
+UNIT_SOURCES := $(wildcard tests/unit/*.c) $(filter-out src/cli/main.c,$(SOURCES))
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+JOBS := -j$(shell nproc)
+
+.PHONY: all static deps demo test test-gpu bench lint format clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/pybpftrace
+
+$(BUILD)/pybpftrace: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+static: $(BUILD)/pybpftrace-static
+
+$(BUILD)/pybpftrace-static: $(OBJECTS)
+	$(CC) -static -s $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MD -MP -c $< -o $@
+
+$(BUILD)/bpf/%.o: bpf/%.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/generated/probes.skel.h: $(BPF_OBJECTS)
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen object $(BUILD)/bpf/probes.o $^
+	$(BPFTOOL) gen skeleton $(BUILD)/bpf/probes.o name probes > $@
+
+$(BUILD)/generated/NOTICES: tools/collect-notices docs/LICENSE
+	@mkdir -p $(@D)
+	tools/collect-notices > $@
+
+$(BUILD)/src/cli/licenses.o: $(BUILD)/generated/NOTICES
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS)
+	$(CC) $(SANITIZERS) $^ $(LIBRARIES) -lcmocka -o $@
+
+$(BUILD)/sanitized/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(SANITIZERS) -MD -MP -c $< -o $@
+
+deps:
+	tools/install-packages build test
+
+demo:
+	tools/install-packages build
+	$(MAKE) $(JOBS) all
+	tools/demo/run $(BUILD)/pybpftrace
+
+test: deps
+	$(MAKE) $(JOBS) all static $(BUILD)/unit-tests
+	$(PYTHON) -B -m pytest -c tests/pytest.ini tests $(TESTS)
+
+# It builds nothing if the static binary is there, as a machine with a GPU may have no compiler.
+test-gpu:
+	test -x $(BUILD)/pybpftrace-static || $(MAKE) $(JOBS) static
+	$(TORCH_PYTHON) -B tests/gpu/compare_with_profiler.py $(BUILD)/pybpftrace-static
+
+bench: deps
+	$(MAKE) $(JOBS) all
+	$(PYTHON) -B tools/bench/run.py $(BENCH)
+
+lint: $(GENERATED)
+	tools/lint "$(PROJECT_FLAGS) $(WARNINGS)" "$(BPF_FLAGS)"
+
+format:
+	tools/lint --format
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)

@@ -1,0 +1,11 @@
+/* Strings that are stored once and live for ever, so that equal ones are equal pointers. */
+#pragma once
+
+#include <stddef.h>
+
+/* Bytes that are not UTF-8 become \xNN, so every interned string is valid. Thread-safe. */
+const char *intern(const char *text);
+const char *intern_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Interns an allocated string and frees it. */
+const char *intern_owned(char *text);
+size_t intern_total_bytes(void);
