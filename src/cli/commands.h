@@ -1,0 +1,6 @@
+/* Each command has a file of its own, and returns the exit status. */
+#pragma once
+
+int trace_main(int count, char **arguments);
+int doctor_main(int count, char **arguments);
+int licenses_main(int count, char **arguments);
