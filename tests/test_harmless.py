@@ -1,0 +1,109 @@
+"""The target is left as it was, and who is not traced is not touched."""
+
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import harness
+from harness import Tracer, start_source
+
+BUSY = """
+import select
+def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+def numbers():
+    try: yield fib(10)
+    finally: pass
+ready()
+rounds = 0
+while not select.select([0], [], [], 0)[0]:
+    assert sum(numbers()) == 55
+    rounds += 1
+print("right", rounds > 0)
+"""
+
+
+def breakpoints(pid):
+    """The addresses at which the process's code differs from its files'."""
+    changed = []
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            span, permissions, offset, _, inode, *_ = line.split()
+            if "x" not in permissions or inode == "0":
+                continue
+            start, end = (int(address, 16) for address in span.split("-"))
+            with open(f"/proc/{pid}/map_files/{start:x}-{end:x}", "rb") as file:
+                stored = os.pread(file.fileno(), end - start, int(offset, 16))
+            loaded = os.pread(memory.fileno(), len(stored), start)
+            if loaded != stored:
+                changed += [start + n for n, (a, b) in enumerate(zip(loaded, stored)) if a != b]
+    return changed
+
+
+def definitions():
+    script = "mount -t tracefs none /mnt && cat /mnt/uprobe_events"
+    return harness.run(["unshare", "-m", "sh", "-c", script]).stdout
+
+
+def test_two_hundred_rounds_of_attach_and_kill():
+    target = start_source(BUSY)
+    harness.tell(target)
+    dice = random.Random(0)
+    for round in range(200):
+        tracer = harness.spawn([harness.TOOL, "-p", target.pid], stderr=subprocess.PIPE)
+        # Most die with their probes live, and some on the way there.
+        if round % 4:
+            assert tracer.stderr.readline().startswith("pybpftrace: tracing")
+        time.sleep(dice.uniform(0, 0.01 if round % 4 else 0.3))
+        tracer.kill()
+        if round % 20 == 19:
+            tracer.wait()
+    for tracer in harness.started[1:]:
+        tracer.wait()
+    # With no breakpoint left, it runs at its old speed.
+    harness.wait_for(lambda: breakpoints(target.pid) == [])
+    Tracer("-p", target.pid).stop()
+    assert f"pybpftrace/p{tracer.pid}_" not in definitions()
+    assert target.communicate("stop\n")[0] == "right True\n"
+
+
+def test_a_process_that_is_not_traced_gets_no_breakpoint():
+    source = "import _decimal\nready()"
+    target, earlier = start_source(source), start_source(source)
+    tracer = Tracer("-p", target.pid)
+    later = start_source(source)
+    assert breakpoints(target.pid)
+    assert breakpoints(earlier.pid) == breakpoints(later.pid) == []
+    tracer.stop()
+    assert breakpoints(target.pid) == []
+    assert f"pybpftrace/p{tracer.process.pid}_" not in definitions()
+
+
+def test_a_forked_child_keeps_no_breakpoint():
+    target = start_source(
+        "import _decimal\nready()\nos.fork() or print(os.getpid(), flush=True)\ntime.sleep(100)"
+    )
+    tracer = Tracer("-p", target.pid)
+    harness.tell(target)
+    child = int(target.stdout.readline())
+    assert breakpoints(child)
+    tracer.process.kill()
+    tracer.process.wait()
+    harness.wait_for(lambda: breakpoints(child) == [])
+
+
+def test_the_interpreters_general_functions_get_no_breakpoint():
+    """Its built-in modules jump into them, and probes there would slow every program down."""
+    target = start_source("import math\nready()")
+    Tracer("-p", target.pid)
+    addresses = breakpoints(target.pid)
+    exports = harness.run(["nm", "-DS", "--defined-only", harness.SYSTEM_PYTHON]).stdout
+    probed = {
+        name
+        for start, size, _, name in (
+            line.split() for line in exports.splitlines() if line.count(" ") == 3
+        )
+        if any(0 <= address - int(start, 16) < int(size, 16) for address in addresses)
+    }
+    assert probed == {"_PyEval_EvalFrameDefault"}
