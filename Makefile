@@ -17,13 +17,15 @@ HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux \
 	-Wall -Wno-unused-function $(if $(WERROR),-Werror)
-LIBRARIES := -lbpf -lelf -lz -l:libcapstone.a -ljansson -levent_extra -levent_core -lstdc++ -lm -pthread
+LIBRARIES := -lbpf -lelf -lz -lzstd -l:libcapstone.a -ljansson -lprotobuf-c -levent_extra -levent_core \
+	-lncursesw -ltinfo -lstdc++ -lm -pthread
 
-SOURCES := $(wildcard src/*/*.c)
+MESSAGES := $(patsubst src/output/proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard src/output/proto/*))
+SOURCES := $(wildcard src/*/*.c) $(MESSAGES)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
-GENERATED := $(BUILD)/generated/probes.skel.h $(BUILD)/generated/NOTICES
+GENERATED := $(BUILD)/generated/probes.skel.h $(BUILD)/generated/NOTICES $(MESSAGES)
 UNIT_SOURCES := $(wildcard tests/unit/*.c) $(filter-out src/cli/main.c,$(SOURCES))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 JOBS := -j$(shell nproc)
@@ -54,11 +56,17 @@ $(BUILD)/generated/probes.skel.h: $(BPF_OBJECTS)
 	$(BPFTOOL) gen object $(BUILD)/bpf/probes.o $^
 	$(BPFTOOL) gen skeleton $(BUILD)/bpf/probes.o name probes > $@
 
-$(BUILD)/generated/NOTICES: tools/collect-notices docs/LICENSE
+$(BUILD)/generated/%.pb-c.c: src/output/proto/%.proto
+	@mkdir -p $(@D)
+	protoc-c -I$(<D) --c_out=$(@D) $<
+
+$(BUILD)/generated/NOTICES: tools/collect-notices docs/LICENSE src/output/html/vendor/LICENSES
 	@mkdir -p $(@D)
 	tools/collect-notices > $@
 
+# These embed files, which the compiler does not list.
 $(BUILD)/src/cli/licenses.o: $(BUILD)/generated/NOTICES
+$(BUILD)/src/output/html.o: $(wildcard src/output/html/*.* src/output/html/vendor/*.js)
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS)
 	$(CC) $(SANITIZERS) $^ $(LIBRARIES) -lcmocka -o $@

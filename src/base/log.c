@@ -8,9 +8,13 @@
 #include "base/text.h"
 
 #define ERASE_LINE "\r\033[K"
+#define MAX_HELD_BYTES (1 << 20)
 
 static bool is_verbose;
 static bool status_shown;
+static FILE *held;
+static char *held_text;
+static size_t held_size;
 
 static void write_line(const char *label, const char *format, va_list arguments)
 {
@@ -20,7 +24,9 @@ static void write_line(const char *label, const char *format, va_list arguments)
 	vsnprintf(message, sizeof(message), format, arguments);
 	safe = text_printable(message);
 	flockfile(stderr);
-	fprintf(stderr, "%spybpftrace: %s%s\n", status_shown ? ERASE_LINE : "", label, safe);
+	if (!held || ftell(held) < MAX_HELD_BYTES)
+		fprintf(held ? held : stderr, "%spybpftrace: %s%s\n",
+			status_shown ? ERASE_LINE : "", label, safe);
 	status_shown = false;
 	funlockfile(stderr);
 	free(safe);
@@ -50,6 +56,20 @@ void log_set_verbose(bool verbose)
 bool log_is_verbose(void)
 {
 	return is_verbose;
+}
+
+void log_hold(bool should_hold)
+{
+	flockfile(stderr);
+	if (should_hold && isatty(STDERR_FILENO)) {
+		held = open_memstream(&held_text, &held_size);
+	} else if (held) {
+		fclose(held);
+		held = NULL;
+		fputs(held_text, stderr);
+		free(held_text);
+	}
+	funlockfile(stderr);
 }
 
 void log_status(const char *line)

@@ -12,6 +12,9 @@ void log_debug(const char *format, ...) PRINTF_LIKE(1);
 void log_set_verbose(bool verbose);
 bool log_is_verbose(void);
 
+/* While a view has the terminal, lines for it wait. */
+void log_hold(bool should_hold);
+
 /* Shows a line that the next one replaces. Only a terminal gets it; NULL clears it. */
 void log_status(const char *line);
 

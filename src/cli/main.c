@@ -15,8 +15,8 @@ static const struct {
 	const char *name;
 	int (*run)(int count, char **arguments);
 } commands[] = {
-	{"doctor", doctor_main},
-	{"licenses", licenses_main},
+	{"top", top_main},	 {"report", report_main},     {"diff", diff_main},
+	{"doctor", doctor_main}, {"licenses", licenses_main},
 };
 
 /* Otherwise a file that we open could take the place of a closed standard stream. */

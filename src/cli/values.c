@@ -62,22 +62,28 @@ struct symbol_probe parse_probe(struct argp_state *state, const char *text)
 	return (struct symbol_probe){intern_printf("%.*s", (int)length, text), text + length + 1};
 }
 
+uint64_t parse_size(struct argp_state *state, const char *text, uint64_t least, uint64_t most,
+		    const char *expected)
+{
+	static const char units[] = "KMGT";
+	const char *unit;
+	uint64_t bytes = parse_number(state, text, &unit, 1, most, expected);
+	const char *known = *unit ? strchr(units, toupper((unsigned char)*unit)) : NULL;
+	unsigned shift = known ? 10 * (unsigned)(known - units + 1) : 0;
+
+	if ((*unit && (!known || (unit[1] && strcasecmp(unit + 1, "b") != 0))) ||
+	    bytes > most >> shift || bytes << shift < least)
+		argp_error(state, "'%s' is not %s", text, expected);
+	return bytes << shift;
+}
+
 /* The kernel wants a power of two. */
 size_t parse_buffer(struct argp_state *state, const char *text)
 {
-	static const char expected[] = "a size from 128K to 1024M";
-	const char *unit;
-	uint64_t bytes = parse_number(state, text, &unit, 1, LARGEST_BUFFER, expected);
+	uint64_t bytes = parse_size(state, text, SMALLEST_BUFFER, LARGEST_BUFFER,
+				    "a size from 128K to 1024M");
 	size_t size = SMALLEST_BUFFER;
 
-	if (strcasecmp(unit, "k") == 0)
-		bytes <<= 10;
-	else if (strcasecmp(unit, "m") == 0)
-		bytes <<= 20;
-	else if (*unit)
-		bytes = 0;
-	if (bytes < SMALLEST_BUFFER || bytes > LARGEST_BUFFER)
-		argp_error(state, "'%s' is not %s", text, expected);
 	while (size < bytes)
 		size *= 2;
 	return size;

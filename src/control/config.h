@@ -2,7 +2,7 @@
 #pragma once
 
 #include "native/symbol_probes.h"
-#include "output/output.h"
+#include "output/outputs.h"
 #include "process/proc.h"
 
 struct config {
@@ -26,4 +26,8 @@ struct config {
 	struct narrowing narrowing;
 	bool empty_probes;
 	struct output_list outputs;
+	bool has_named_output;
+	uint64_t max_size; /* of a capture or a timeline */
+	bool has_view;
+	const char *captures[2]; /* to read */
 };

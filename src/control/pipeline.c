@@ -137,8 +137,7 @@ struct change_list pipeline_take_changes(struct pipeline *pipeline)
 	return changes;
 }
 
-/* Takes the lock, brings the profiles up to date, and returns the trace's time. */
-static uint64_t lock_and_catch_up(struct pipeline *pipeline)
+uint64_t pipeline_lock_and_catch_up(struct pipeline *pipeline)
 {
 	struct resolver *resolver = pipeline_lock(pipeline);
 	uint64_t now = clock_now();
@@ -152,7 +151,7 @@ static uint64_t lock_and_catch_up(struct pipeline *pipeline)
 
 struct report *pipeline_report(struct pipeline *pipeline, const struct narrowing *narrowing)
 {
-	uint64_t now = lock_and_catch_up(pipeline);
+	uint64_t now = pipeline_lock_and_catch_up(pipeline);
 	struct report *report = report_new(pipeline->profile, now, narrowing);
 
 	pipeline_unlock(pipeline);
@@ -161,7 +160,7 @@ struct report *pipeline_report(struct pipeline *pipeline, const struct narrowing
 
 struct report *pipeline_report_recent(struct pipeline *pipeline, struct narrowing narrowing)
 {
-	uint64_t now = lock_and_catch_up(pipeline);
+	uint64_t now = pipeline_lock_and_catch_up(pipeline);
 	struct report *report;
 
 	narrowing.drops_idle = true;
@@ -173,7 +172,7 @@ struct report *pipeline_report_recent(struct pipeline *pipeline, struct narrowin
 
 char *pipeline_metrics(struct pipeline *pipeline)
 {
-	uint64_t now = lock_and_catch_up(pipeline);
+	uint64_t now = pipeline_lock_and_catch_up(pipeline);
 	char *text;
 
 	metrics_catch_up(pipeline->metrics, MAX(now, pipeline->profile->end));
@@ -186,7 +185,7 @@ char *pipeline_metrics(struct pipeline *pipeline)
 
 void pipeline_tend(struct pipeline *pipeline)
 {
-	uint64_t now = lock_and_catch_up(pipeline);
+	uint64_t now = pipeline_lock_and_catch_up(pipeline);
 	VEC(const char *) fresh = {0};
 
 	if (pipeline->metrics)
@@ -202,7 +201,7 @@ void pipeline_tend(struct pipeline *pipeline)
 
 void pipeline_move_to_sampling(struct pipeline *pipeline, uint32_t serial)
 {
-	uint64_t now = lock_and_catch_up(pipeline);
+	uint64_t now = pipeline_lock_and_catch_up(pipeline);
 
 	resolver_move_to_sampling(pipeline->resolver, serial, pipeline->start + now);
 	pipeline_unlock(pipeline);

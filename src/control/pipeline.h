@@ -42,6 +42,8 @@ int pipeline_start(struct pipeline *pipeline, const struct trace_info *info);
 void pipeline_stop(struct pipeline *pipeline);
 
 struct resolver *pipeline_lock(struct pipeline *pipeline);
+/* Also brings the sinks up to date. Returns the trace's time, or 0 once it has stopped. */
+uint64_t pipeline_lock_and_catch_up(struct pipeline *pipeline);
 void pipeline_unlock(struct pipeline *pipeline);
 
 /* These take the lock themselves. */

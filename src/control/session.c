@@ -11,15 +11,15 @@
 #include "base/intern.h"
 #include "control/budget.h"
 #include "control/library_probes.h"
+#include "control/reporting.h"
 #include "control/scope.h"
 #include "control/server.h"
-#include "control/status.h"
 #include "process/command.h"
 #include "tracer/system.h"
 
 /* How long an interrupted COMMAND gets to finish its own output before the report is printed. */
 #define COMMAND_GRACE SECOND
-#define TENDING_INTERVAL (2 * SECOND)
+#define RELAY_INTERVAL (100 * MILLISECOND)
 
 struct session {
 	struct config *config;
@@ -28,7 +28,7 @@ struct session {
 	struct targets targets;
 	struct command command;
 	struct server *server;
-	uint64_t next_tending;
+	struct reporting reporting;
 	struct trace_info info;
 	int signals;
 	bool is_interrupted;
@@ -36,12 +36,11 @@ struct session {
 
 static int open_signals(void)
 {
-	static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+	static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH};
 	struct sigaction current;
 	sigset_t set;
 
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	outputs_ignore_signals();
 	sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(handled); i++) {
 		/* nohup's wish is kept. */
@@ -58,7 +57,7 @@ static void take_signals(struct session *session)
 	struct signalfd_siginfo info;
 
 	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD)
+		if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGWINCH)
 			continue;
 		session->is_interrupted = true;
 		/* We stand in for COMMAND. What the terminal sends has reached it by itself. */
@@ -70,11 +69,14 @@ static void take_signals(struct session *session)
 
 static void wait_until(struct session *session, uint64_t deadline)
 {
-	struct pollfd fds[] = {{session->signals, POLLIN}, {session->pipeline.changes_fd, POLLIN}};
+	struct pollfd fds[] = {
+		{session->signals, POLLIN},
+		{session->pipeline.is_running ? session->pipeline.changes_fd : -1, POLLIN},
+		{session->reporting.view ? STDIN_FILENO : -1, POLLIN}};
 	uint64_t wait = MIN(less(deadline, clock_now()), SECOND);
 	struct timespec timeout = {(time_t)(wait / SECOND), (long)(wait % SECOND)};
 
-	ppoll(fds, session->pipeline.is_running ? 2 : 1, &timeout, NULL);
+	ppoll(fds, COUNT_OF(fds), &timeout, NULL);
 	take_signals(session);
 }
 
@@ -102,27 +104,16 @@ static int examine_roots(struct session *session)
 	return 0;
 }
 
-static bool is_metrics_file(const struct output *output)
-{
-	return output->format->write == prometheus_write;
-}
-
-static void prepare_pipeline(struct session *session)
+static int prepare_pipeline(struct session *session)
 {
 	const struct config *config = session->config;
-	bool wants_metrics = config->listen;
 
 	session->info.step_function = config->step_function;
 	session->info.rate = config->rate;
 	session->info.is_sampled = config->is_sampled;
 	session->info.is_endless = config->is_wide;
 	pipeline_init(&session->pipeline, session->tracer);
-	vec_for(output, &config->outputs)
-		wants_metrics |= is_metrics_file(output);
-	if (wants_metrics)
-		pipeline_keep_metrics(&session->pipeline, config->metric_limits);
-	if (config->interval)
-		pipeline_keep_recent(&session->pipeline);
+	return reporting_prepare(&session->reporting);
 }
 
 static int prepare_tracer(struct session *session)
@@ -154,13 +145,13 @@ static int prepare_tracer(struct session *session)
 		return error;
 	}
 	tracer_set_scope(session->tracer, config->is_sampled, config->is_wide);
-	prepare_pipeline(session);
+	error = prepare_pipeline(session);
 	session->targets.tracer = session->tracer;
 	if (!probes_can_be_inherited(session->tracer))
 		pipeline_warn(
 			&session->pipeline,
 			"tracefs is not available, so a forked child's first calls are missed and detaching is slow; mount it at /sys/kernel/tracing");
-	return 0;
+	return error;
 }
 
 static int attach(struct session *session)
@@ -212,49 +203,10 @@ static const char *describe_targets(const struct session *session)
 			     session->config->is_wide ? " and any that start" : "");
 }
 
-/* Standard output, unless a report for a program is bound for it. */
-static void print_recent(struct session *session)
-{
-	struct report *report =
-		pipeline_report_recent(&session->pipeline, session->config->narrowing);
-	FILE *file = stdout;
-
-	vec_for(output, &session->config->outputs) {
-		if (output->file == stdout && output->format->write != text_write)
-			file = stderr;
-	}
-	log_status(NULL);
-	fprintf(file, "--- %.1f s to %.1f s ---\n",
-		(double)(session->pipeline.recent->start - report->duration) / SECOND,
-		(double)session->pipeline.recent->start / SECOND);
-	text_write(file, report);
-	fputc('\n', file);
-	session->is_interrupted |= fflush(file) != 0;
-	report_free(report);
-}
-
-static void tend(struct session *session)
-{
-	session->next_tending = clock_now() + TENDING_INTERVAL;
-	if (session->config->is_wide || session->server)
-		pipeline_tend(&session->pipeline);
-	vec_for(output, &session->config->outputs) {
-		struct report report = {0};
-
-		if (!is_metrics_file(output) || output->file)
-			continue;
-		report.metrics = pipeline_metrics(&session->pipeline);
-		output_write(output, &report);
-		free(report.metrics);
-	}
-}
-
 static void trace(struct session *session)
 {
 	const struct config *config = session->config;
 	uint64_t end = config->duration ? session->pipeline.start + config->duration : NEVER;
-	uint64_t next_print = config->interval ? session->pipeline.start + config->interval : NEVER;
-	struct status_line status = {0};
 
 	targets_snapshot(&session->targets);
 	log_info("tracing %s%s", describe_targets(session),
@@ -266,66 +218,39 @@ static void trace(struct session *session)
 	if (session->command.pid)
 		command_release(&session->command);
 	while (!session->is_interrupted && clock_now() < end) {
-		uint64_t next = targets_update(&session->targets);
-		uint64_t next_status = status_line_update(&status, &session->pipeline);
-		uint64_t next_budget = budget_update(&session->targets);
+		uint64_t next = targets_update(&session->targets), next_budget, next_report;
 
 		if (!targets_remain(&session->targets))
 			break;
-		if (clock_now() >= session->next_tending)
-			tend(session);
-		if (clock_now() >= next_print) {
-			print_recent(session);
-			next_print = MAX(next_print + config->interval, clock_now());
-		}
-		wait_until(session,
-			   MIN(MIN(MIN(next, next_status), next_budget), MIN(next_print, end)));
+		next_budget = budget_update(&session->targets);
+		next_report = reporting_update(&session->reporting);
+		if (session->reporting.should_stop)
+			break;
+		wait_until(session, MIN(MIN(next, next_budget), MIN(next_report, end)));
 	}
-	status_line_clear(&status);
+	reporting_end(&session->reporting);
 }
 
 static void await_command(struct session *session, uint64_t deadline)
 {
 	while (session->command.pid && !command_wait(&session->command, false) &&
-	       clock_now() < deadline)
-		wait_until(session, deadline);
+	       clock_now() < deadline) {
+		command_relay(&session->command);
+		wait_until(session, MIN(deadline, clock_now() + RELAY_INTERVAL));
+	}
+	command_relay(&session->command);
 }
 
-static bool prints_text(const struct output *output)
-{
-	return output->file == stdout && output->format->write == text_write;
-}
-
+/* Who quits the view has seen enough, unless they asked for more. */
 static int write_report(struct session *session)
 {
-	struct report *report = pipeline_report(&session->pipeline, &session->config->narrowing);
-	char *gaps = text_describe_gaps(report);
-	bool shows_warnings = false;
-	int error;
+	const struct config *config = session->config;
 
-	if (session->pipeline.metrics)
-		report->metrics = pipeline_metrics(&session->pipeline);
-	if (session->is_interrupted)
-		await_command(session, clock_now() + COMMAND_GRACE);
-	if (session->config->interval) {
-		print_recent(session);
-		if (prints_text(&session->config->outputs.items[0]))
-			puts("--- the whole trace ---");
-	}
-	error = outputs_write(&session->config->outputs, report);
-	vec_for(output, &session->config->outputs)
-		shows_warnings |= prints_text(output);
-	for (size_t i = 0; i < report->main_warnings && !shows_warnings; i++) {
-		if (!pipeline_has_logged(&session->pipeline, report->warnings.items[i]))
-			log_warning("%s", report->warnings.items[i]);
-	}
-	if (gaps && !shows_warnings)
-		log_warning("%s", gaps);
-	free(gaps);
-	if (!report->processes.count)
-		log_warning("no Python process was seen");
-	report_free(report);
-	return error;
+	await_command(session, session->is_interrupted ? clock_now() + COMMAND_GRACE : 0);
+	if (config->has_view && !config->has_named_output &&
+	    (session->is_interrupted || session->reporting.should_stop))
+		return 0;
+	return reporting_write(&session->reporting);
 }
 
 static int run(struct session *session)
@@ -340,6 +265,8 @@ static int run(struct session *session)
 		error = prepare_tracer(session);
 	if (!error)
 		error = attach(session);
+	if (!error)
+		error = reporting_begin(&session->reporting);
 	if (!error)
 		error = pipeline_start(&session->pipeline, &session->info);
 	if (!error && session->server)
@@ -360,11 +287,13 @@ static int run(struct session *session)
 int session_run(struct config *config)
 {
 	struct session session = {.config = config,
-				  .targets = {.config = config, .pipeline = &session.pipeline}};
+				  .targets = {.config = config, .pipeline = &session.pipeline},
+				  .reporting = {config, &session.pipeline}};
 	const char *cgroup = config->cgroup ? cgroup_resolve(config->cgroup) : NULL;
 	int error, status = 0;
 
-	if (!system_can_trace() || outputs_prepare(&config->outputs) != 0)
+	if ((config->has_view && !view_is_possible()) || !system_can_trace() ||
+	    outputs_prepare(&config->outputs) != 0)
 		return 1;
 	if (config->cgroup && !cgroup) {
 		log_error(
@@ -374,7 +303,7 @@ int session_run(struct config *config)
 	}
 	config->cgroup = cgroup;
 	if (config->command)
-		status = command_start(&session.command, config->command);
+		status = command_start(&session.command, config->command, !config->has_view);
 	if (status)
 		return status;
 	session.signals = open_signals();
@@ -382,6 +311,7 @@ int session_run(struct config *config)
 	server_free(session.server);
 	targets_detach(&session.targets);
 	pipeline_free(&session.pipeline);
+	reporting_free(&session.reporting);
 	pythons_free(&session.targets.pythons, session.tracer);
 	tracer_free(session.tracer);
 	if (session.command.pid && session.command.gate < 0) {

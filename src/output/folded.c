@@ -16,7 +16,9 @@ static void push_frame(struct folder *folder, char *label)
 	char *safe = text_printable(label);
 
 	vec_push(&folder->lengths, folder->path.count);
-	if (folder->path.count)
+	if (folder->lengths.count > MAX_STACK_FRAMES)
+		*safe = '\0';
+	else if (folder->path.count)
 		vec_push(&folder->path, ';');
 	for (const char *next = safe; *next; next++)
 		vec_push(&folder->path, (char)(*next == ';' ? ',' : *next));
@@ -39,9 +41,7 @@ static char *label_of(const struct report_node *node)
 		return alloc_printf("%s (thread %d)", node->thread.name, node->thread.tid);
 	if (symbol->kind == KIND_PYTHON)
 		return alloc_printf("%s (%s:%d)", symbol->name, symbol->file, symbol->line);
-	return alloc_printf("%s [%s]", symbol->name,
-			    symbol->file && symbol->kind != KIND_GIL ? symbol->file
-								     : kind_name(symbol->kind));
+	return alloc_printf("%s [%s]", symbol->name, symbol_place(symbol));
 }
 
 static void fold(void *context, const struct report_node *node, bool is_leaving)

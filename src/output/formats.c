@@ -6,9 +6,16 @@
 /* An ending comes before any shorter one that it ends in. */
 static const struct format formats[] = {
 	{"text", {".txt"}, text_write},
+	{"chrome", {".trace.json"}, chrome_write, NEEDS_TIMELINE},
+	{"speedscope", {".speedscope.json"}, speedscope_write, NEEDS_TIMELINE},
 	{"json", {".json"}, json_write},
+	{"html", {".html", ".htm"}, html_write},
+	{"capture", {".pbt"}, NULL, NEEDS_RECORDS, true},
 	{"folded", {".folded"}, folded_write},
-	{"prometheus", {".prom"}, prometheus_write},
+	{"pstats", {".pstats", ".prof"}, pstats_write, NEEDS_REPORT, true},
+	{"pprof", {".pb.gz", ".pprof"}, pprof_write, NEEDS_REPORT, true},
+	{"xspace", {".xplane.pb"}, xspace_write, NEEDS_TIMELINE, true},
+	{"prometheus", {".prom"}, prometheus_write, NEEDS_METRICS},
 };
 
 #define for_each_format(format)                                                                    \

@@ -14,10 +14,13 @@ static bool is_standard(const struct output *output)
 	return strcmp(output->path, "-") == 0 || strcmp(output->path, "/dev/stdout") == 0;
 }
 
-static int complain(const struct output *output, int error)
+int output_complain(struct output *output, int error)
 {
 	const char *remedy = "choose another path";
 
+	if (output->has_complained)
+		return error;
+	output->has_complained = true;
 	if (error == -ENOENT)
 		remedy = "create its folder first";
 	else if (error == -EISDIR)
@@ -117,36 +120,48 @@ int output_prepare(struct output *output)
 	user_enter();
 	error = prepare_path(output);
 	user_leave();
-	return error ? complain(output, error) : 0;
+	return error ? output_complain(output, error) : 0;
 }
 
 static int publish(struct output *output)
 {
 	struct stat status;
-	int error = fclose(output->file) == 0 ? 0 : -errno;
 
-	output->file = NULL;
-	if (!error && fstatat(output->folder, output->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	if (fstatat(output->folder, output->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    !S_ISREG(status.st_mode))
-		error = -EEXIST;
-	if (!error &&
-	    renameat(output->folder, output->temporary, output->folder, output->name) != 0)
-		error = -errno;
-	return error;
+		return -EEXIST;
+	if (renameat(output->folder, output->temporary, output->folder, output->name) != 0)
+		return -errno;
+	free(output->temporary);
+	output->temporary = NULL;
+	return 0;
 }
 
-int output_write(struct output *output, const struct report *report)
+int output_begin(struct output *output, bool shows_at_once)
 {
 	int error;
 
 	user_enter();
 	error = output->file ? 0 : open_temporary(output);
-	if (!error) {
-		errno = 0;
-		output->format->write(output->file, report);
-		if (fflush(output->file) != 0 || ferror(output->file))
-			error = errno ? -errno : -EIO;
+	if (!error && shows_at_once && output->temporary)
+		error = publish(output);
+	if (error)
+		discard_temporary(output);
+	user_leave();
+	errno = 0;
+	return error ? output_complain(output, error) : 0;
+}
+
+int output_end(struct output *output, int error)
+{
+	if (!error && (fflush(output->file) != 0 || ferror(output->file)))
+		error = errno ? -errno : -EIO;
+	/* A network file system may say only now that it is full. */
+	if (output->name) {
+		error = fclose(output->file) == 0 || error ? error : -errno;
+		output->file = NULL;
 	}
+	user_enter();
 	if (!error && output->temporary)
 		error = publish(output);
 	discard_temporary(output);
@@ -154,7 +169,8 @@ int output_write(struct output *output, const struct report *report)
 	/* A reader such as head(1) has all that it wants. */
 	if (error == -EPIPE && is_standard(output))
 		return 0;
-	return error ? complain(output, error) : 0;
+	output->has_complained &= error != 0;
+	return error ? output_complain(output, error) : 0;
 }
 
 void output_close(struct output *output)
@@ -167,40 +183,4 @@ void output_close(struct output *output)
 	if (output->name && output->folder >= 0)
 		close(output->folder);
 	free(output->name);
-}
-
-int outputs_prepare(struct output_list *outputs)
-{
-	vec_for(output, outputs) {
-		int error = output_prepare(output);
-
-		if (error)
-			return error;
-	}
-	return 0;
-}
-
-int outputs_write(struct output_list *outputs, const struct report *report)
-{
-	bool needs_rescue = true;
-	int error = 0;
-
-	vec_for(output, outputs) {
-		int result = output_write(output, report);
-
-		needs_rescue &= result && !is_standard(output);
-		error = result ? result : error;
-	}
-	if (error && needs_rescue) {
-		log_info("the text report follows instead");
-		text_write(stdout, report);
-	}
-	return error;
-}
-
-void outputs_free(struct output_list *outputs)
-{
-	vec_for(output, outputs)
-		output_close(output);
-	vec_free(outputs);
 }

@@ -11,17 +11,15 @@ struct output {
 	char *name;	 /* in that folder */
 	char *temporary; /* the same, while it is being written */
 	FILE *file;
+	bool has_complained;
+	struct capture_writer *capture;
 };
-
-struct output_list VEC_FIELDS(struct output);
 
 /* These log their errors. Preparing refuses what could not be written later. */
 int output_prepare(struct output *output);
-int output_write(struct output *output, const struct report *report);
+/* Between these two, `file` is to be written. `error` is any that the writer knows of. */
+int output_begin(struct output *output, bool shows_at_once);
+int output_end(struct output *output, int error);
+/* Once, until the output has been written well again. */
+int output_complain(struct output *output, int error);
 void output_close(struct output *output);
-
-int outputs_prepare(struct output_list *outputs);
-/* If none can be written, the text report goes to standard output, so that the trace is not lost.
- */
-int outputs_write(struct output_list *outputs, const struct report *report);
-void outputs_free(struct output_list *outputs);

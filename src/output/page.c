@@ -4,8 +4,6 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "base/intern.h"
-
 #define FILE_COLUMNS 120
 #define NARROWEST 40
 
@@ -98,25 +96,6 @@ void page_heading(struct page *page, const char *title, const char *columns)
 		page_put(page, STYLE_FAINT, "%s", columns);
 		page_end_line(page);
 	}
-}
-
-const char *short_path(const char *path)
-{
-	const char *name = text_base_name(path);
-	const char *folder = name > path ? memrchr(path, '/', (size_t)(name - path - 1)) : NULL;
-
-	return folder ? folder + 1 : path;
-}
-
-const char *short_library(const char *name)
-{
-	const char *tag = name ? strstr(name, ".cpython-") : NULL;
-
-	if (!name)
-		return "";
-	if (!tag)
-		tag = strstr(name, ".abi3.");
-	return tag ? intern_printf("%.*s", (int)(tag - name), name) : name;
 }
 
 static enum style style_of(enum kind kind)

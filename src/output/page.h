@@ -38,7 +38,3 @@ void page_heading(struct page *page, const char *title, const char *columns);
 
 /* A name, then `note` if it is not NULL, then as much of its place as fits. */
 void page_symbol(struct page *page, const struct symbol *symbol, const char *note);
-/* The last folder and name of a Python file, which is all that most readers need. */
-const char *short_path(const char *path);
-/* Without the tag that an extension module's file name has. */
-const char *short_library(const char *name);

@@ -178,6 +178,14 @@ char *prometheus_render(const struct metrics *metrics)
 	return text;
 }
 
+char *prometheus_render_final(struct metrics *metrics, const struct report *report)
+{
+	metrics_catch_up(metrics, report->duration);
+	metrics->lost_events = report->lost_events;
+	metrics->overhead_ratio = report->slowdown - 1;
+	return prometheus_render(metrics);
+}
+
 void prometheus_write(FILE *file, const struct report *report)
 {
 	fputs(report->metrics, file);

@@ -10,8 +10,6 @@
 
 static void write_summary(struct page *page, const struct report *report)
 {
-	char *gaps = text_describe_gaps(report);
-
 	page_paragraph(page, STYLE_HEADING, 0, "%s %s in %s, in %zu process%s",
 		       text_count(report->info.is_sampled ? report->samples : report->calls).text,
 		       report->info.is_sampled ? "samples" : "calls",
@@ -28,11 +26,8 @@ static void write_summary(struct page *page, const struct report *report)
 			"The tracer's overhead was about %.*f%%. The times below leave it out, to within about %s in all.",
 			report->slowdown < 1.1, (report->slowdown - 1) * 100,
 			text_duration(report->uncertainty).text);
-	for (size_t i = 0; i < report->main_warnings; i++)
-		page_paragraph(page, STYLE_WARNING, 0, "Warning: %s", report->warnings.items[i]);
-	if (gaps)
-		page_paragraph(page, STYLE_WARNING, 0, "Warning: %s", gaps);
-	free(gaps);
+	vec_for(warning, &report->brief_warnings)
+		page_paragraph(page, STYLE_WARNING, 0, "Warning: %s", *warning);
 }
 
 static void write_percentiles(struct page *page, const struct report_function *function)

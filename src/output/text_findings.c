@@ -7,7 +7,6 @@
 #define PARTS_SHOWN 10
 #define SLOW_STEPS_SHOWN 5
 #define STALLS_SHOWN 5
-#define GAPS_NAMED 6
 
 static void write_part(struct page *page, const struct part *part, const struct part *whole,
 		       bool has_threads)
@@ -107,36 +106,4 @@ void text_write_stalls(struct page *page, const struct report_process *process)
 			       stall->inside ? ", in " : "",
 			       stall->inside ? stall->inside->name : "");
 	}
-}
-
-char *text_describe_gaps(const struct report *report)
-{
-	size_t count = 0, size;
-	uint64_t longest = 0;
-	char *text;
-	FILE *file = alloc_checked(open_memstream(&text, &size));
-
-	fputs("native calls went untraced until their library was found:", file);
-	vec_for(process, &report->processes) {
-		vec_for(gap, &process->gaps) {
-			if (count++ >= GAPS_NAMED)
-				longest = MAX(longest, gap->duration);
-			else if (gap->library)
-				fprintf(file, "%s %s for %s", count > 1 ? "," : "",
-					short_library(gap->library),
-					text_duration(gap->duration).text);
-			else
-				fprintf(file, "%s all new in process %d for %s",
-					count > 1 ? "," : "", process->info.pid,
-					text_duration(gap->duration).text);
-		}
-	}
-	if (count > GAPS_NAMED)
-		fprintf(file, ", and %zu more for up to %s, which the JSON report lists",
-			count - GAPS_NAMED, text_duration(longest).text);
-	fclose(file);
-	if (count)
-		return text;
-	free(text);
-	return NULL;
 }

@@ -23,18 +23,10 @@ struct places {
 	struct map weights; /* by subject */
 };
 
-static const struct report_node *python_caller(const struct report_process *process,
-					       const struct report_node *node)
-{
-	while (node->symbol && node->symbol->kind != KIND_PYTHON)
-		node = &process->nodes.items[node->parent];
-	return node;
-}
-
 static void add_place(struct places *places, const struct report_process *process,
 		      struct place_total part)
 {
-	const struct report_node *caller = python_caller(process, part.node);
+	const struct report_node *caller = report_python_caller(process, part.node);
 	uint64_t key =
 		hash_mix(hash_mix((uintptr_t)part.subject,
 				  caller->symbol ? caller->symbol_id : ~(uint64_t)caller->root),

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/intern.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -61,7 +62,42 @@ static void __attribute__((noreturn)) run_child(const char *path, char **argumen
 	_exit(error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-int command_start(struct command *command, char **arguments)
+/* A file, and not a pipe, so that it neither waits for us nor dies with us. */
+static int hold_output(struct command *command)
+{
+	int fd = file_open_scratch(-1);
+
+	if (fd < 0) {
+		log_error(
+			"cannot make a scratch file for the output of %s: %s; set TMPDIR to a folder with room",
+			command->path, strerror(-fd));
+		return fd;
+	}
+	fcntl(fd, F_SETFL, O_APPEND);
+	command->held_output = fd;
+	return 0;
+}
+
+static void leave_terminal(int held_output)
+{
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(held_output, STDOUT_FILENO);
+	if (isatty(STDERR_FILENO))
+		dup2(held_output, STDERR_FILENO);
+}
+
+void command_relay(struct command *command)
+{
+	char bytes[1 << 14];
+	ssize_t size;
+
+	while (command->held_output &&
+	       (size = pread(command->held_output, bytes, sizeof(bytes), command->relayed)) > 0 &&
+	       file_write(STDOUT_FILENO, bytes, (size_t)size) == 0)
+		command->relayed += size;
+}
+
+int command_start(struct command *command, char **arguments, bool may_use_terminal)
 {
 	int gate[2];
 
@@ -72,6 +108,8 @@ int command_start(struct command *command, char **arguments)
 						    : "; sudo resets PATH, so give its whole path");
 		return EXIT_NOT_FOUND;
 	}
+	if (!may_use_terminal && hold_output(command) != 0)
+		return 1;
 	if (pipe2(gate, O_CLOEXEC) != 0 || (command->pid = fork()) < 0) {
 		log_error("cannot start %s: %s", command->path, strerror(errno));
 		command->pid = 0;
@@ -79,6 +117,8 @@ int command_start(struct command *command, char **arguments)
 	}
 	if (command->pid == 0) {
 		close(gate[1]);
+		if (command->held_output)
+			leave_terminal(command->held_output);
 		run_child(command->path, arguments, gate[0]);
 	}
 	close(gate[0]);
@@ -117,6 +157,7 @@ int command_finish(struct command *command)
 	close_gate(command);
 	if (command->pid)
 		command_wait(command, true);
+	command_relay(command);
 	free(command->path);
 	command->path = NULL;
 	return command->status;

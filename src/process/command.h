@@ -13,11 +13,15 @@ struct command {
 	pid_t pid;
 	int gate; /* the child execs when this is written to, and exits if it is closed */
 	int status;
+	int held_output; /* a scratch file that stands in for the terminal, or 0 */
+	off_t relayed;
 	bool has_ended;
 };
 
 /* Call before any thread starts. Returns 0 or the exit status that a shell would give. */
-int command_start(struct command *command, char **arguments);
+int command_start(struct command *command, char **arguments, bool may_use_terminal);
+/* Prints what it has written since the last call, if it was kept from the terminal. */
+void command_relay(struct command *command);
 void command_release(struct command *command);
 /* Returns whether it has ended. */
 bool command_wait(struct command *command, bool block);

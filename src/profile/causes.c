@@ -61,10 +61,7 @@ static const char *span(int64_t time)
 static const struct report_node *python_above(const struct comparison *comparison,
 					      const struct report_node *node)
 {
-	do
-		node = node_at(comparison, node->parent);
-	while (node->symbol && node->symbol->kind != KIND_PYTHON);
-	return node;
+	return report_python_caller(comparison->process, node_at(comparison, node->parent));
 }
 
 /* Collections and waits for the GIL fall wherever they like, so all of a kind count together. */

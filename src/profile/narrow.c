@@ -24,7 +24,7 @@ static bool matches_ending(const char *glob, const char *text, char separator)
 	return false;
 }
 
-static bool matches(const struct glob_list *globs, const struct symbol *symbol)
+bool globs_match(const struct glob_list *globs, const struct symbol *symbol)
 {
 	vec_for(glob, globs) {
 		if (matches_ending(*glob, symbol->name, '.') ||
@@ -44,7 +44,7 @@ static void choose(const struct report_process *process, const struct narrowing 
 		fates[index].is_wanted =
 			!narrowing->only.count ||
 			(node->symbol && (fates[node->parent].is_wanted ||
-					  matches(&narrowing->only, node->symbol)));
+					  globs_match(&narrowing->only, node->symbol)));
 	}
 	for (size_t index = process->nodes.count; index-- > 0;) {
 		const struct report_node *node = &process->nodes.items[index];
@@ -58,12 +58,11 @@ static void choose(const struct report_process *process, const struct narrowing 
 }
 
 /* A skipped function takes its own native calls with it, but not the functions that it calls. */
-static bool should_fold(const struct report_node *node, const struct fate *parent,
-			const struct narrowing *narrowing)
+bool folds_by_place(const struct narrowing *narrowing, const struct symbol *symbol,
+		    uint32_t caller_depth, bool caller_is_folded)
 {
-	return (narrowing->depth && parent->depth >= narrowing->depth) ||
-	       matches(&narrowing->skip, node->symbol) ||
-	       (parent->is_folded && node->symbol->kind == KIND_NATIVE);
+	return (narrowing->depth && caller_depth >= narrowing->depth) ||
+	       (caller_is_folded && symbol->kind == KIND_NATIVE);
 }
 
 static void merge(struct report_node *into, const struct report_node *node, const struct fate *fate,
@@ -109,7 +108,9 @@ void narrow(struct report_process *process, const struct narrowing *narrowing)
 							     .thread = node->thread});
 			continue;
 		}
-		fate->is_folded = should_fold(node, parent, narrowing);
+		fate->is_folded =
+			globs_match(&narrowing->skip, node->symbol) ||
+			folds_by_place(narrowing, node->symbol, parent->depth, parent->is_folded);
 		fate->depth = parent->depth + !fate->is_folded;
 		fate->place = fate->is_folded
 				      ? parent->place

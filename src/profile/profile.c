@@ -77,7 +77,12 @@ static uint32_t add_node(struct profile *profile, struct process_profile *proces
 		const struct symbol *called = profile->symbols.items[symbol];
 
 		node.root = process->nodes.items[parent].root;
-		node.ends_step = symbol_ends_step(called, profile->info.step_function);
+		node.ends_step = symbol_ends_step(
+			called,
+			parent == node.root
+				? NULL
+				: profile->symbols.items[process->nodes.items[parent].symbol],
+			profile->info.step_function);
 		node.is_python = called->kind == KIND_PYTHON;
 		node.is_launch =
 			called->kind == KIND_KERNEL && !(called->traits & SYMBOL_IS_CAPTURED);

@@ -10,6 +10,10 @@
 
 #include "base/vec.h"
 
+/* Past this many, all new symbols of a kind are one. */
+#define MAX_SYMBOLS 1000000
+
+/* Captures hold the numbers of this file's enums. */
 enum kind {
 	KIND_THREAD,
 	KIND_PYTHON,
@@ -177,3 +181,9 @@ static inline void sinks_take(const struct sink_list *sinks, const struct record
 
 const char *kind_name(enum kind kind);
 const char *direction_name(enum direction direction);
+/* The last folder and name of a Python file, which is all that most readers need. */
+const char *short_path(const char *path);
+/* Without the tag that an extension module's file name has. */
+const char *short_library(const char *name);
+/* Its file or library, or else its kind. */
+const char *symbol_place(const struct symbol *symbol);

@@ -19,6 +19,25 @@ enum kind report_node_kind(const struct report_node *node)
 	return node->symbol ? node->symbol->kind : KIND_THREAD;
 }
 
+const struct report_node *report_python_caller(const struct report_process *process,
+					       const struct report_node *node)
+{
+	while (node->symbol && node->symbol->kind != KIND_PYTHON)
+		node = &process->nodes.items[node->parent];
+	return node;
+}
+
+const struct report_process *report_stepper(const struct report *report)
+{
+	const struct report_process *found = NULL;
+
+	vec_for(process, &report->processes) {
+		if (process->steps.count > (found ? found->steps.count : 0))
+			found = process;
+	}
+	return found;
+}
+
 double slowdown_of(uint64_t elapsed, uint64_t overhead)
 {
 	if (!overhead)
@@ -216,7 +235,7 @@ static void add_to_function(void *context, const struct report_node *node, bool 
 	histogram_merge(&function->durations, &node->durations);
 	if (table->open.items[number - 1]++ == 0)
 		totals_add(&function->total, &node->total);
-	if (is_idle(table->process, &table->process->nodes.items[node->root])) {
+	if (node->is_idle) {
 		function->idle += node->own.time;
 		table->process->idle += node->own.time;
 	}
@@ -234,6 +253,8 @@ static void list_functions(struct report_process *process)
 {
 	struct function_table table = {.process = process};
 
+	vec_for(node, &process->nodes)
+		node->is_idle = is_idle(process, &process->nodes.items[node->root]);
 	report_walk(process, add_to_function, &table);
 	vec_sort(&process->functions, compare_functions);
 	map_free(&table.indexes);
@@ -294,6 +315,7 @@ struct report *report_new(const struct profile *profile, uint64_t now,
 			  const struct narrowing *narrowing)
 {
 	struct report *report = alloc_zeroed(1, sizeof(*report));
+	struct map last_with_pid = {0};
 
 	report->info = profile->info;
 	report->duration = less(MAX(now, profile->end), profile->start);
@@ -301,7 +323,14 @@ struct report *report_new(const struct profile *profile, uint64_t now,
 	report->samples = profile->samples;
 	report->slowdown = 1;
 	vec_for(process, &profile->processes)
-		add_process(report, profile, *process, narrowing);
+		map_set_pointer(&last_with_pid, (uint64_t)(*process)->info.pid, *process);
+	/* A wrapper that soon execs Python may have been taken for the Python. */
+	vec_for(process, &profile->processes) {
+		if ((*process)->nodes.count ||
+		    map_get_pointer(&last_with_pid, (uint64_t)(*process)->info.pid) == *process)
+			add_process(report, profile, *process, narrowing);
+	}
+	map_free(&last_with_pid);
 	list_warnings(profile, report);
 	return report;
 }
@@ -333,6 +362,7 @@ void report_free(struct report *report)
 	}
 	vec_free(&report->processes);
 	vec_free(&report->warnings);
+	vec_free(&report->brief_warnings);
 	free(report->metrics);
 	free(report);
 }

@@ -15,6 +15,11 @@ struct narrowing {
 	bool drops_idle; /* leaves out nodes with neither calls nor time */
 };
 
+bool globs_match(const struct glob_list *globs, const struct symbol *symbol);
+/* Whether a call counts as its caller's own time, even if no --skip matches it. */
+bool folds_by_place(const struct narrowing *narrowing, const struct symbol *symbol,
+		    uint32_t caller_depth, bool caller_is_folded);
+
 /* Times here are corrected, unless they say otherwise. These include callees. */
 struct totals {
 	uint64_t time;
@@ -34,6 +39,7 @@ struct report_node {
 	struct tally own; /* its `overhead` is what was taken out of its `time` */
 	struct totals total;
 	uint64_t total_calls;
+	bool is_idle; /* its thread only waited while others worked */
 	struct histogram durations;
 	struct map lines;
 	struct map line_times;
@@ -139,11 +145,12 @@ struct report {
 	uint64_t lost_events;
 	uint64_t calls;
 	uint64_t samples;
-	char *metrics;	      /* Prometheus's text, if an output wants it */
-	double slowdown;      /* of the process that tracing slowed most, as a factor */
-	uint64_t uncertainty; /* of that process's total */
+	char *metrics;		   /* Prometheus's text, if an output wants it */
+	struct timeline *timeline; /* the same; it is not the report's to free */
+	double slowdown;	   /* of the process that tracing slowed most, as a factor */
+	uint64_t uncertainty;	   /* of that process's total */
 	VEC(const char *) warnings;
-	size_t main_warnings; /* the rest are one for each gap */
+	VEC(const char *) brief_warnings; /* the same, with one for all gaps in place of one each */
 	VEC(struct report_process) processes;
 };
 
@@ -159,6 +166,11 @@ uint64_t percentile_of(const struct histogram *durations, const struct tally *ta
 
 const char *report_node_name(const struct report_node *node);
 enum kind report_node_kind(const struct report_node *node);
+/* The nearest Python function at or above it, or else its thread. */
+const struct report_node *report_python_caller(const struct report_process *process,
+					       const struct report_node *node);
+/* The process with most steps, or NULL. */
+const struct report_process *report_stepper(const struct report *report);
 
 /* Calls `visit` on entering and on leaving each node under a root, without recursion. */
 typedef void node_visitor(void *context, const struct report_node *node, bool is_leaving);

@@ -12,16 +12,24 @@
 static const struct {
 	const char *file;
 	const char *name;
+	const char
+		*namesake_users; /* modules there call another function of this name as they load */
 } framework_steps[] = {
 	/* PyTorch wraps every optimizer's step() in this. */
-	{"/torch/optim/optimizer.py", "wrapper"},
+	{"/torch/optim/optimizer.py", "wrapper", "/torch/optim/"},
 	/* Keras compiles train_step away, but runs its callbacks after each batch. */
 	{"keras/src/callbacks/callback_list.py", "on_train_batch_end"},
 	{"keras/src/callbacks.py", "on_train_batch_end"},
 	{"keras/callbacks.py", "on_train_batch_end"},
 };
 
-bool symbol_ends_step(const struct symbol *symbol, const char *glob)
+static bool is_module_in(const struct symbol *symbol, const char *folder)
+{
+	return folder && symbol && symbol->kind == KIND_PYTHON &&
+	       strcmp(symbol->name, "<module>") == 0 && strstr(symbol->file, folder);
+}
+
+bool symbol_ends_step(const struct symbol *symbol, const struct symbol *caller, const char *glob)
 {
 	const char *last = strrchr(symbol->name, '.');
 
@@ -38,7 +46,7 @@ bool symbol_ends_step(const struct symbol *symbol, const char *glob)
 	for (size_t i = 0; i < COUNT_OF(framework_steps) && symbol->kind == KIND_PYTHON; i++) {
 		if (strcmp(last, framework_steps[i].name) == 0 &&
 		    text_ends_with(symbol->file, framework_steps[i].file))
-			return true;
+			return !is_module_in(caller, framework_steps[i].namesake_users);
 	}
 	return false;
 }

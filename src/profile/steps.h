@@ -44,7 +44,7 @@ struct steps {
 };
 
 /* `glob` is that of --step, or NULL for the functions that end the frameworks' steps. */
-bool symbol_ends_step(const struct symbol *symbol, const char *glob);
+bool symbol_ends_step(const struct symbol *symbol, const struct symbol *caller, const char *glob);
 
 /* The node's share of the step that is open. */
 struct step_share *steps_share(struct process_profile *process, uint32_t node);

@@ -1,4 +1,6 @@
 /* Everything that makes a report's figures less than exact. */
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
@@ -6,6 +8,7 @@
 
 #define MAX_THREADS_WITH_LOSS 8
 #define MAX_GAP_WARNINGS 500
+#define GAPS_NAMED 6
 
 static void warn_of_losses(const struct profile *profile, struct report *report)
 {
@@ -74,6 +77,38 @@ static void warn_of_gaps(struct report *report)
 			 intern_printf("and %zu more untraced windows", count - MAX_GAP_WARNINGS));
 }
 
+/* All untraced windows in one sentence. */
+static void sum_up_gaps(struct report *report)
+{
+	size_t count = 0, size;
+	uint64_t longest = 0;
+	char *text;
+	FILE *file = alloc_checked(open_memstream(&text, &size));
+
+	fputs("native calls went untraced until their library was found:", file);
+	vec_for(process, &report->processes) {
+		vec_for(gap, &process->gaps) {
+			if (count++ >= GAPS_NAMED)
+				longest = MAX(longest, gap->duration);
+			else if (gap->library)
+				fprintf(file, "%s %s for %s", count > 1 ? "," : "",
+					short_library(gap->library),
+					text_duration(gap->duration).text);
+			else
+				fprintf(file, "%s all new in process %d for %s",
+					count > 1 ? "," : "", process->info.pid,
+					text_duration(gap->duration).text);
+		}
+	}
+	if (count > GAPS_NAMED)
+		fprintf(file, ", and %zu more for up to %s, which the JSON report lists",
+			count - GAPS_NAMED, text_duration(longest).text);
+	fclose(file);
+	if (count)
+		vec_push(&report->brief_warnings, intern(text));
+	free(text);
+}
+
 void list_warnings(const struct profile *profile, struct report *report)
 {
 	warn_of_losses(profile, report);
@@ -101,6 +136,8 @@ void list_warnings(const struct profile *profile, struct report *report)
 	if (profile->dropped_warnings)
 		vec_push(&report->warnings,
 			 intern_printf("and %zu more warnings", profile->dropped_warnings));
-	report->main_warnings = report->warnings.count;
+	vec_for(warning, &report->warnings)
+		vec_push(&report->brief_warnings, *warning);
+	sum_up_gaps(report);
 	warn_of_gaps(report);
 }

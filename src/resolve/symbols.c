@@ -5,7 +5,6 @@
 #include "python/objects.h"
 #include "resolve/internal.h"
 
-#define MAX_SYMBOLS 1000000
 #define MAX_NAME_BYTES (256 << 20)
 #define MAX_CODES 4000000
 #define UNKNOWN "<unknown>"
