@@ -85,7 +85,7 @@ demo:
 
 test: deps
 	$(MAKE) $(JOBS) all static $(BUILD)/unit-tests
-	$(PYTHON) -B -m pytest -c tests/pytest.ini tests $(TESTS)
+	$(PYTHON) -B -m pytest -c tests/pytest.ini -n 2 tests $(TESTS)
 
 # It builds nothing if the static binary is there, as a machine with a GPU may have no compiler.
 test-gpu:

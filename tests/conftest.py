@@ -2,7 +2,10 @@ import os
 
 import pytest
 
+import browser
+import cuda_builds
 import harness
+import tour
 
 outcomes = {"passed": 0, "failed": 0, "skipped": 0}
 
@@ -24,6 +27,24 @@ def each_version(request):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def mock(tmp_path_factory):
+    """A folder with the mock GPU driver and runtime."""
+    return cuda_builds.build_mock(tmp_path_factory.mktemp("mock"))
+
+
+@pytest.fixture(scope="session", params=["exact", "sample"])
+def toured(request, mock, tmp_path_factory):
+    """One live trace of programs/tour.py, in every format."""
+    return tour.trace(mock, tmp_path_factory.mktemp("tour"), request.param)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with browser.start() as driver:
+        yield driver
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
@@ -41,6 +62,8 @@ def pytest_collectreport(report):
     outcomes["failed"] += report.failed
 
 
-def pytest_unconfigure():
+def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     skipped = f", {outcomes['skipped']} skipped" if outcomes["skipped"] else ""
     print(f"{outcomes['passed']} passed, {outcomes['failed']} failed{skipped}")

@@ -23,6 +23,7 @@ WORKLOADS = TESTS / "workloads"
 ENVIRONMENTS = Path(os.environ.get("PYBPFTRACE_TEST_ENVIRONMENTS", "/var/cache/pybpftrace-tests"))
 SYSTEM_PYTHON = "/usr/bin/python3"
 TIMEOUT = 180
+NARROWING = ("--only", "--skip", "--depth")
 # Not sudo's: outputs would be written as its user, who cannot reach our temporary folders.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("SUDO_")}
 ENVIRONMENT.update(PYTHONPATH=str(CASES), PYTHONDONTWRITEBYTECODE="1", LC_ALL="C.UTF-8")
@@ -156,7 +157,10 @@ class Tracer:
     def __init__(self, *options, prefix=()):
         self.folder = Path(tempfile.mkdtemp())
         self.path = self.folder / "report.json"
-        command = [*prefix, TOOL, "-o", self.path, *options]
+        command = [*prefix, TOOL, "-o", self.path, "-o", self.folder / "run.pbt", *options]
+        self.narrowing = [
+            word for pair in zip(options, options[1:]) if pair[0] in NARROWING for word in pair
+        ]
         self.process = spawn(command, stderr=subprocess.PIPE)
         self.said = ""
         while "pybpftrace: tracing" not in self.said:
@@ -167,7 +171,12 @@ class Tracer:
     def finish(self):
         self.printed, said = self.process.communicate(timeout=TIMEOUT)
         assert self.process.returncode == 0, self.said + said
-        report = Report(json.loads(self.path.read_text()))
+        written = self.path.read_text()
+        # So every test is also one of captures.
+        replayed = tool("report", self.folder / "run.pbt", "--format", "json", *self.narrowing)
+        assert replayed.returncode == 0, replayed.stderr
+        assert replayed.stdout.splitlines() == written.splitlines()
+        report = Report(json.loads(written))
         report.printed, report.said = self.printed, self.said + said
         shutil.rmtree(self.folder)
         return report

@@ -6,9 +6,7 @@ import pytest
 
 import cuda_builds
 import harness
-from harness import compile_c
 
-MOCK = harness.PROGRAMS / "mock_gpu"
 MILLISECOND = 1_000_000
 PRELUDE = """import ctypes
 from ctypes import byref, c_size_t as size, c_void_p as pointer
@@ -20,32 +18,6 @@ def kernel(name):
 def launch(handle, stream=0, grid=4): driver.cuLaunchKernel(handle, grid, 2, 1, 32, 1, 1, 0, pointer(stream), None, None)
 """
 FIRST_LINE = 11
-UNUSED = "__cudaRegisterFatBinary __cudaRegisterFatBinaryEnd __cudaUnregisterFatBinary __cudaInitModule cudaGetLastError"
-UNUSED += " cudaLaunchKernelExC cudaMalloc cudaMemcpy cudaMemcpy2DAsync cudaMemsetAsync cudaDeviceSynchronize"
-
-
-@pytest.fixture(scope="module")
-def mock(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("mock")
-
-    def build(source, name, *flags):
-        return compile_c(
-            MOCK / source,
-            folder / name,
-            "-D_GNU_SOURCE",
-            "-shared",
-            "-fPIC",
-            f"-Wl,-soname,{name}",
-            *flags,
-        )
-
-    (folder / "unused.c").write_text(
-        "".join(f"int {name}(void) {{ return 0; }}" for name in UNUSED.split())
-    )
-    driver = build("driver.c", "libcuda.so.1")
-    build("runtime.c", "libcudart.so.13", driver, folder / "unused.c")
-    build("worker.c", "libworker.so", driver)
-    return folder
 
 
 def trace(mock, source, *options):
@@ -104,6 +76,43 @@ print(hex(old.value), hex(junk.value))
         "old()": 1,
         f"<kernel handle {junk}>": 1,
     }
+
+
+REAL_HANDLES = """
+class Handle(ctypes.Structure): _fields_ = [("tag", size), ("name", ctypes.c_char_p), ("rest", size * 64)]
+"""
+
+
+def test_older_handles_in_the_real_drivers_layout_are_named(mock):
+    source = """handles = Handle(2, b"_Z3oldv"), Handle(1 + 2**32, b"triton_poi_0"), Handle(3, b"other"), Handle(2, b"_Zx")
+ready()
+for handle in handles: launch(byref(handle))
+time.sleep(0.3)
+"""
+    names = sorted(kernels(trace(mock, REAL_HANDLES + source)))
+    assert [name.split(" 0x")[0] for name in names] == ["<kernel handle"] * 2 + [
+        "old()",
+        "triton_poi_0",
+    ]
+
+
+def test_a_kernel_with_a_device_lambda_gets_the_drivers_name(mock, tmp_path):
+    """nvcc keeps its handle in a variable, whose symbol holds the host's name for the kernel."""
+    stub = "__device_stub__Z5applyIZ4mainEUnvhdl0_0_0_0_PFivE4main1_vEEvT_"
+    (tmp_path / "kept.c").write_text(
+        f'void *kept __asm__("_ZZL{len(stub)}{stub}vE8__handle"); void keep(void *handle) {{ kept = handle; }}'
+        "int __cudaGetKernel(void); int use(void) { return __cudaGetKernel(); }"
+    )
+    harness.compile_c(
+        tmp_path / "kept.c", tmp_path / "kept.so", "-shared", "-fPIC", mock / "libcudart.so.13"
+    )
+    source = f"""handle = Handle(2, b"_Z5applyIZ4mainEUlvE_EvT_")
+ctypes.CDLL("{tmp_path}/kept.so").keep(byref(handle))
+ready()
+launch(byref(handle)), os._exit(0)
+"""
+    (name,) = kernels(trace(mock, REAL_HANDLES + source))
+    assert name.startswith("void apply<main::{lambda()#1}>")
 
 
 def test_waits_copies_and_allocations_by_line(mock):

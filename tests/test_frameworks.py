@@ -50,6 +50,11 @@ train(12)
     assert not report.warns("could not be decoded")
 
 
+def test_importing_pytorch_makes_no_steps():
+    report = harness.trace_command(harness.environment("torch"), WORKLOADS / "torch_train.py", 3)
+    assert len(report["processes"][0]["steps"]) == report.calls("train_step") == 4
+
+
 def test_a_stalled_data_loader_is_named():
     then = """
 class Slow(torch.utils.data.Dataset):

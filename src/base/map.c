@@ -110,3 +110,8 @@ struct map_entry *map_next(const struct map *map, struct map_entry *after)
 	}
 	return NULL;
 }
+
+uint64_t hash_text(const char *text)
+{
+	return text ? hash_bytes(text, strlen(text)) : 0;
+}

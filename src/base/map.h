@@ -25,6 +25,8 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 }
 
 uint64_t hash_bytes(const void *bytes, size_t size);
+/* Unlike an interned string's address, it is the same in every run. NULL is allowed. */
+uint64_t hash_text(const char *text);
 
 /* The entry for `key`, or the free one where it belongs. The map must have a capacity. */
 static inline struct map_entry *map_slot(const struct map *map, uint64_t key)

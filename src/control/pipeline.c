@@ -12,6 +12,8 @@
 #define BATCH_EVENTS 16384
 #define BUSY_POLL_MS 4
 #define IDLE_POLL_MS 32
+/* Open calls count only up to so long ago, so that no event still on its way can disagree. */
+#define METRICS_LAG (10 * MILLISECOND)
 
 static void queue_change(void *context, const struct process_change *change)
 {
@@ -175,7 +177,7 @@ char *pipeline_metrics(struct pipeline *pipeline)
 	uint64_t now = pipeline_lock_and_catch_up(pipeline);
 	char *text;
 
-	metrics_catch_up(pipeline->metrics, MAX(now, pipeline->profile->end));
+	metrics_catch_up(pipeline->metrics, less(now, METRICS_LAG));
 	pipeline->metrics->lost_events = tracer_lost_events(pipeline->tracer);
 	pipeline->metrics->overhead_ratio = pipeline->overhead_ratio;
 	text = prometheus_render(pipeline->metrics);
@@ -189,7 +191,7 @@ void pipeline_tend(struct pipeline *pipeline)
 	VEC(const char *) fresh = {0};
 
 	if (pipeline->metrics)
-		metrics_catch_up(pipeline->metrics, now);
+		metrics_catch_up(pipeline->metrics, less(now, METRICS_LAG));
 	for (; pipeline->logged_warnings < pipeline->profile->warnings.count;
 	     pipeline->logged_warnings++)
 		vec_push(&fresh, pipeline->profile->warnings.items[pipeline->logged_warnings]);

@@ -23,7 +23,11 @@ struct kernel_handles {
 	struct map names; /* handle -> mangled name */
 	VEC(struct name_path) paths;
 	unsigned lessons;
+	bool is_unusual; /* a handle has shown that this driver lays them out in its own way */
 };
+
+/* nvcc gives a kernel with a device lambda another name on the host, which does not demangle. */
+bool kernel_name_is_hosts(const char *name);
 
 void handles_add(struct kernel_handles *handles, pid_t tid, uint64_t handle, const char *name);
 /* NULL unless a path leads to one name that holds up. */

@@ -11,7 +11,19 @@
 /* A time that changed by less than this part of the largest change is not listed. */
 #define NOTICEABLE_PART 200
 
-struct change_list VEC_FIELDS(const struct change *);
+enum measure {
+	BY_SELF,
+	BY_TOTAL,
+	BY_CALLS,
+	MEASURES
+};
+
+struct ranked_change {
+	const struct change *change;
+	const double *values;
+};
+
+struct change_list VEC_FIELDS(struct ranked_change);
 
 static const struct {
 	const char *name;
@@ -68,42 +80,42 @@ static const char *describe(const struct change *change, bool by_calls)
 			     count_figure(change->calls[AFTER]).text);
 }
 
-static int compare_calls(const void *left, const void *right)
+static int compare_ranks(const void *left, const void *right)
 {
-	const struct change *a = *(const struct change *const *)left,
-			    *b = *(const struct change *const *)right;
-	int order = COMPARE(fabs(growth(b->calls)), fabs(growth(a->calls)));
+	const struct ranked_change *a = left, *b = right;
+	int order = COMPARE(fabs(growth(b->values)), fabs(growth(a->values)));
 
-	return order ? order : COMPARE(a, b);
+	return order ? order : COMPARE(a->change, b->change);
 }
 
 static bool write_group(struct page *page, const struct difference *difference, size_t group,
-			bool by_calls)
+			enum measure measure)
 {
+	static const char *const names[MEASURES] = {"own time", "total time", "count"};
 	struct change_list list = {0};
 	size_t count;
 
 	vec_for(change, &difference->changes) {
+		const double *values[MEASURES] = {change->self, change->total, change->calls};
 		double least = fabs(growth(difference->changes.items[0].self)) / NOTICEABLE_PART;
 
 		if (groups[group].kinds >> change->symbol->kind & 1 &&
-		    (by_calls ? growth(change->calls) != 0 : fabs(growth(change->self)) > least))
-			vec_push(&list, change);
+		    fabs(growth(values[measure])) > (measure == BY_CALLS ? 0 : least))
+			vec_push(&list, (struct ranked_change){change, values[measure]});
 	}
-	if (by_calls)
-		vec_sort(&list, compare_calls);
+	vec_sort(&list, compare_ranks);
 	if (list.count)
 		page_heading(page,
 			     intern_printf("%s whose %s changed most%s", groups[group].name,
-					   by_calls ? "count" : "own time",
+					   names[measure],
 					   difference->runs[BEFORE].steps ? ", per step" : ""),
 			     "     CHANGE      BEFORE       AFTER");
 	for (size_t i = 0; i < MIN(list.count, CHANGES_SHOWN); i++) {
-		const struct change *change = list.items[i];
+		const struct change *change = list.items[i].change;
 
-		put_change(page, by_calls ? change->calls : change->self,
-			   by_calls ? count_figure : time_figure);
-		page_symbol(page, change->symbol, describe(change, by_calls));
+		put_change(page, list.items[i].values,
+			   measure == BY_CALLS ? count_figure : time_figure);
+		page_symbol(page, change->symbol, describe(change, measure == BY_CALLS));
 		page_end_line(page);
 	}
 	count = list.count;
@@ -148,8 +160,10 @@ void diff_write_text(FILE *file, const struct difference *difference)
 	vec_for(warning, &difference->warnings)
 		page_paragraph(&page, STYLE_WARNING, 0, "Warning: %s", *warning);
 	for (size_t group = 0; group < COUNT_OF(groups); group++) {
-		has_changes |= write_group(&page, difference, group, false);
-		has_changes |= write_group(&page, difference, group, true);
+		has_changes |= write_group(&page, difference, group, BY_SELF);
+		if (groups[group].kinds == 1 << KIND_PYTHON)
+			has_changes |= write_group(&page, difference, group, BY_TOTAL);
+		has_changes |= write_group(&page, difference, group, BY_CALLS);
 	}
 	if (!has_changes)
 		page_heading(&page, "No count or time changed.", NULL);

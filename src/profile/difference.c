@@ -12,11 +12,6 @@ struct adder {
 	struct map by_name;
 };
 
-static uint64_t hash_text(const char *text)
-{
-	return hash_bytes(text, strlen(text));
-}
-
 /*
  * Between two runs, lines move, a checkout or an environment may lie elsewhere, and a library may
  * have a new version. So a function is known by its name and its file's name alone; the folder

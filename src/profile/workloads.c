@@ -34,10 +34,10 @@ struct workload *workload_of(struct metrics *metrics, const struct process_info 
 		container_label(&process->container), or_empty(process->container.pod),
 		or_empty(process->container.namespace), or_empty(process->script)};
 	uint64_t key =
-		hash_mix(hash_mix(hash_mix(0, (uintptr_t)labels.container), (uintptr_t)labels.pod),
-			 (uintptr_t)labels.namespace);
+		hash_mix(hash_mix(hash_mix(0, hash_text(labels.container)), hash_text(labels.pod)),
+			 hash_text(labels.namespace));
 	struct workload *workload =
-		map_get_pointer(&metrics->workloads, hash_mix(key, (uintptr_t)labels.command));
+		map_get_pointer(&metrics->workloads, hash_mix(key, hash_text(labels.command)));
 
 	if (workload)
 		return workload;
@@ -49,7 +49,7 @@ struct workload *workload_of(struct metrics *metrics, const struct process_info 
 	}
 	if (labels.quota->commands >= MAX_COMMANDS)
 		labels.command = intern(OTHER);
-	key = hash_mix(key, (uintptr_t)labels.command);
+	key = hash_mix(key, hash_text(labels.command));
 	workload = map_get_pointer(&metrics->workloads, key);
 	if (!workload) {
 		workload = alloc_zeroed(1, sizeof(*workload));
@@ -79,8 +79,8 @@ static unsigned *used_for(struct quota *quota, enum series_kind kind)
 
 static uint64_t key_of(const struct series *series)
 {
-	return hash_mix(hash_mix(hash_mix(0, series->kind), (uintptr_t)series->name),
-			(uintptr_t)series->file);
+	return hash_mix(hash_mix(hash_mix(0, series->kind), hash_text(series->name)),
+			hash_text(series->file));
 }
 
 struct series *workload_series(struct metrics *metrics, struct workload *workload,

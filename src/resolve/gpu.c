@@ -150,7 +150,8 @@ static void emit_kernel(struct resolver *resolver, struct live_thread *thread, u
 	}
 	if (name && !map_get(&thread->process->handles.names, open->call.subject))
 		handles_add(&thread->process->handles, thread->info.tid, open->call.subject, name);
-	name = name ? name : name_of_handle(resolver, thread, open->call.subject);
+	if (!name || kernel_name_is_hosts(name))
+		name = name_of_handle(resolver, thread, open->call.subject);
 	symbol.name = readable_name(resolver, name, open->call.subject);
 	memcpy(symbol.grid, open->call.grid, sizeof(symbol.grid));
 	memcpy(symbol.block, open->call.block, sizeof(symbol.block));
