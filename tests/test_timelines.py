@@ -20,11 +20,16 @@ UNITS = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
 
 def chrome_tracks(path):
     """(pid, tid) -> [(name, start, length)], in nanoseconds."""
-    tracks = collections.defaultdict(list)
+    tracks, stack = collections.defaultdict(list), []
     for event in json.loads(path.read_text(), parse_float=decimal.Decimal)["traceEvents"]:
-        if event["ph"] in "Xi":
-            span = event["name"], int(event["ts"] * 1000), int(event.get("dur", 0) * 1000)
-            tracks[event["pid"], event["tid"]].append(span)
+        if event["ph"] in "Bi":
+            stack.append([event["name"], int(event["ts"] * 1000), None])
+            tracks[event["pid"], event["tid"]].append(stack[-1])
+        if event["ph"] in "Ei":
+            span = stack.pop()
+            span[2] = int(event["ts"] * 1000) - span[1]
+            assert span[0] == event["name"]
+    assert stack == []
     return tracks
 
 
@@ -65,7 +70,7 @@ def test_a_call_that_outlasts_the_trace_spans_all_of_it(tmp_path):
         "-p", target.pid, "-d", "200ms", "-o", tmp_path / "a.trace.json"
     ).finish()
     (spans,) = chrome_tracks(tmp_path / "a.trace.json").values()
-    assert ("forever", 0, report["duration_ns"]) in spans
+    assert ["forever", 0, report["duration_ns"]] in spans
 
 
 @tour.exact

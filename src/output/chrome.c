@@ -1,4 +1,7 @@
-/* Chrome's trace events, for Perfetto. Microseconds are printed from whole nanoseconds. */
+/*
+ * Chrome's trace events, for Perfetto. Microseconds are printed from whole nanoseconds. A call is a
+ * begin and an end, as readers add a start and a length in floating point, which breaks nesting.
+ */
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -31,8 +34,8 @@ static char *head_of(const struct symbol *symbol)
 	char *head;
 
 	if (symbol->kind == KIND_PYTHON) {
-		json_set_text(arguments, "file", symbol->file);
-		json_object_set_new(arguments, "line", json_integer(symbol->line));
+		json_object_set_new(arguments, "at",
+				    json_sprintf("%s:%d", short_path(symbol->file), symbol->line));
 	} else if (symbol->kind == KIND_GIL) {
 		json_set_text(arguments, "holder_thread", symbol->holder_thread);
 	} else if (symbol->kind == KIND_GC) {
@@ -42,7 +45,7 @@ static char *head_of(const struct symbol *symbol)
 		add_shape(arguments, "grid", symbol->grid);
 		add_shape(arguments, "block", symbol->block);
 	} else {
-		json_set_text(arguments, "library", symbol->file);
+		json_set_text(arguments, "at", symbol->file);
 		add_shape(arguments, "shape", symbol->grid);
 	}
 	head = json_text(json_pack("{s:s, s:s, s:o}", "name", symbol->name, "cat",
@@ -51,29 +54,28 @@ static char *head_of(const struct symbol *symbol)
 	return head;
 }
 
-/* A kernel is only enqueued here, so it is an instant. */
+/* A kernel is only enqueued here, so it is an instant. speedscope wants an end's arguments too. */
 static void write_span(void *context, const struct span *span, bool is_leaving)
 {
 	struct writer *writer = context;
 	const struct symbol *symbol = span_symbol(writer->timeline, span);
+	bool is_instant = symbol->kind == KIND_KERNEL;
 
-	if (is_leaving)
+	if (is_leaving && is_instant)
 		return;
 	if (!map_get(&writer->heads, span->symbol))
 		map_set_pointer(&writer->heads, span->symbol, head_of(symbol));
 	fputs(",\n", writer->file);
 	fputs(map_get_pointer(&writer->heads, span->symbol), writer->file);
-	if (span->line)
+	if (span->line && symbol->kind != KIND_NATIVE)
 		fprintf(writer->file, ",\"call_line\":%u", (unsigned)span->line);
 	if (span->bytes)
 		fprintf(writer->file, ",\"bytes\":%" PRIu64, span->bytes);
-	fprintf(writer->file, "},%s,\"ts\":" MICROSECONDS, writer->place,
-		IN_MICROSECONDS(span->start));
-	if (symbol->kind == KIND_KERNEL)
-		fputs(",\"ph\":\"i\",\"s\":\"t\"}", writer->file);
-	else
-		fprintf(writer->file, ",\"ph\":\"X\",\"dur\":" MICROSECONDS "}",
-			IN_MICROSECONDS(span->end - span->start));
+	fprintf(writer->file, "},%s,\"ts\":" MICROSECONDS ",\"ph\":\"%c\"}", writer->place,
+		IN_MICROSECONDS(is_leaving ? span->end : span->start),
+		is_instant   ? 'i'
+		: is_leaving ? 'E'
+			     : 'B');
 }
 
 static void write_name(FILE *file, const char *what, int pid, int tid, const char *name)
