@@ -36,16 +36,16 @@ JOBS := -j$(shell nproc)
 all: $(BUILD)/pybpftrace
 
 $(BUILD)/pybpftrace: $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+	$(CC) -flto=auto $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 static: $(BUILD)/pybpftrace-static
 
 $(BUILD)/pybpftrace-static: $(OBJECTS)
-	$(CC) -static -s $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+	$(CC) -static -s -flto=auto $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MD -MP -c $< -o $@
+	$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(HARDENING) $(INLINING) $(CFLAGS) -MD -MP -c $< -o $@
 
 $(BUILD)/bpf/%.o: bpf/%.c
 	@mkdir -p $(@D)
@@ -63,6 +63,9 @@ $(BUILD)/generated/%.pb-c.c: src/output/proto/%.proto
 $(BUILD)/generated/NOTICES: tools/collect-notices docs/LICENSE src/output/html/vendor/LICENSES
 	@mkdir -p $(@D)
 	tools/collect-notices > $@
+
+# Every event passes through these, so they are inlined into one another.
+$(BUILD)/src/resolve/%.o $(BUILD)/src/profile/%.o: INLINING := -flto
 
 # These embed files, which the compiler does not list.
 $(BUILD)/src/cli/licenses.o: $(BUILD)/generated/NOTICES

@@ -121,12 +121,16 @@ void flow_link(struct flow *flow)
 		step->next_source = flow->steps.items[step->jump].first_source;
 		flow->steps.items[step->jump].first_source = index;
 	}
-	/* It matters only where a call is followed by code that jumps also lead to. */
+	/*
+	 * Naming a callee is slow. It matters only where jumps lead to the code after a call, or to
+	 * the call itself, as a stack protector's do.
+	 */
 	for (uint32_t index = 0; index + 1 < flow->steps.count; index++) {
 		struct flow_step *step = &flow->steps.items[index];
 
 		if (instruction_is_call(&step->instruction) &&
-		    (step[1].first_source != NOWHERE || step[1].instruction.operation == OP_NOP))
+		    (step->first_source != NOWHERE || step[1].first_source != NOWHERE ||
+		     step[1].instruction.operation == OP_NOP))
 			step->never_returns =
 				is_never_returning(flow_import(flow, &step->instruction));
 	}

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
-#include "base/clock.h"
+#include "base/intern.h"
+#include "profile/calls.h"
 
 #define MAX_WARNINGS 200
 
@@ -46,6 +47,7 @@ static void process_free(struct process_profile *process)
 	steps_free(&process->steps);
 	vec_free(&process->nodes);
 	map_free(&process->children);
+	vec_free(&process->spare_threads);
 	free(process);
 }
 
@@ -65,209 +67,15 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
-static uint32_t add_node(struct profile *profile, struct process_profile *process, uint32_t parent,
-			 uint32_t symbol)
-{
-	struct node node = {.parent = parent,
-			    .symbol = symbol,
-			    .root = (uint32_t)process->nodes.count,
-			    .first_entered = NEVER};
-
-	if (parent != NO_NODE) {
-		const struct symbol *called = profile->symbols.items[symbol];
-
-		node.root = process->nodes.items[parent].root;
-		node.ends_step = symbol_ends_step(
-			called,
-			parent == node.root
-				? NULL
-				: profile->symbols.items[process->nodes.items[parent].symbol],
-			profile->info.step_function);
-		node.is_python = called->kind == KIND_PYTHON;
-		node.is_launch =
-			called->kind == KIND_KERNEL && !(called->traits & SYMBOL_IS_CAPTURED);
-		node.waits_for_gpu = called->traits & SYMBOL_WAITS_FOR_GPU;
-	}
-	vec_push(&process->nodes, node);
-	profile->node_count++;
-	return (uint32_t)process->nodes.count - 1;
-}
-
-/* 0 if the tree is full. */
-static uint32_t child_of(struct profile *profile, struct process_profile *process, uint32_t parent,
-			 uint32_t symbol)
-{
-	uint32_t child = process->nodes.items[parent].last_child;
-
-	if (child && process->nodes.items[child].symbol == symbol)
-		return child;
-	child = (uint32_t)map_get(&process->children, map_pair(parent, symbol));
-	if (!child && profile->node_count < profile->max_nodes) {
-		child = add_node(profile, process, parent, symbol);
-		map_set(&process->children, map_pair(parent, symbol), child);
-	}
-	process->nodes.items[parent].last_child = child;
-	return child;
-}
-
-static struct node *current_node(struct thread_profile *thread)
-{
-	return &thread->process->nodes.items[thread->current];
-}
-
-bool thread_is_timed(const struct thread_profile *thread)
-{
-	const struct process_profile *process = thread->process;
-
-	return thread->current != thread->root &&
-	       !(process->info.is_sampled && process->nodes.items[thread->current].is_python);
-}
-
-/* Half of a probe's cost falls before its timestamp and half after, so each gap holds one whole. */
-static void advance(struct thread_profile *thread, const struct record *record)
-{
-	uint64_t elapsed = less(record->time, thread->time);
-
-	if (thread_is_timed(thread)) {
-		struct tally *tally = &current_node(thread)->tally;
-
-		tally->time += elapsed;
-		tally->overhead += record->cost;
-		if (thread->state != STATE_RUNNING)
-			tally->waits[thread->state] += elapsed;
-	}
-	if (thread->process->steps.symbol) {
-		struct step_share *share = steps_share(thread->process, thread->current);
-
-		share->time += (int64_t)elapsed - record->cost;
-		share->waiting += thread->state == STATE_BLOCKED ? (int64_t)elapsed : 0;
-		share->queued += thread->state == STATE_RUNNABLE ? (int64_t)elapsed : 0;
-	}
-	thread->overhead += record->cost;
-	thread->process->overhead += record->cost;
-	thread->time = MAX(thread->time, record->time);
-}
-
-static void note_arguments(struct node *node, const struct record *record)
-{
-	node->last_line = record->line;
-	node->last_bytes = record->amount;
-	node->tally.bytes += record->amount;
-	if (record->line)
-		map_add(&node->lines, (uint64_t)record->line, 1);
-}
-
-static void enter(struct profile *profile, struct thread_profile *thread,
-		  const struct record *record)
-{
-	uint32_t child = thread->dropped_depth ? 0
-					       : child_of(profile, thread->process, thread->current,
-							  record->symbol);
-	struct node *node;
-
-	if (!child) {
-		thread->dropped_depth++;
-		profile->is_truncated = true;
-		return;
-	}
-	thread->current = child;
-	node = current_node(thread);
-	node->entered = thread->time;
-	node->first_entered = MIN(node->first_entered, thread->time);
-	node->overhead_at_entry = thread->overhead;
-	node->was_found_running = record->flags & ENTER_FOUND_RUNNING;
-	if (node->was_found_running)
-		return;
-	thread->process->steps.launches += node->is_launch;
-	node->tally.calls++;
-	node->tally.resumes += record->flags & ENTER_RESUMED;
-	if (record->line || record->amount || node->last_line || node->last_bytes)
-		note_arguments(node, record);
-	profile->calls++;
-}
-
-static void leave(struct thread_profile *thread, const struct record *record)
-{
-	uint32_t index = thread->current;
-	struct node *node = current_node(thread);
-	uint64_t duration =
-		less(thread->time - node->entered, thread->overhead - node->overhead_at_entry);
-
-	if (thread->dropped_depth) {
-		thread->dropped_depth--;
-		return;
-	}
-	if (!thread_is_timed(thread)) {
-		thread->current = index == thread->root ? index : node->parent;
-		return;
-	}
-	node->tally.unseen_ends += record->flags & EXIT_UNSEEN;
-	node->tally.longest = MAX(node->tally.longest, duration);
-	node->tally.long_calls += duration >= LONG_CALL;
-	if (!node->was_found_running)
-		histogram_add(&node->durations, duration);
-	if (record->flags & EXIT_FAILED && node->tally.calls) {
-		node->tally.failures++;
-		node->tally.failed_bytes += node->last_bytes;
-	}
-	if (node->waits_for_gpu && node->last_line)
-		map_add(&node->line_times, (uint64_t)node->last_line, duration);
-	thread->current = node->parent;
-	if (node->ends_step && !(record->flags & EXIT_CUT_SHORT))
-		steps_end_one(thread, index);
-}
-
-static void add_sample(struct profile *profile, struct thread_profile *thread,
-		       const struct sample *sample)
-{
-	uint32_t index = thread->root;
-
-	for (uint32_t i = 0; i < sample->depth; i++) {
-		uint32_t child = child_of(profile, thread->process, index, sample->symbols[i]);
-
-		profile->is_truncated |= !child;
-		if (!child)
-			break;
-		index = child;
-	}
-	thread->process->nodes.items[index].tally.samples++;
-	thread->process->nodes.items[index].tally.time += sample->weight;
-	profile->samples++;
-}
-
-static void take_from_thread(struct profile *profile, const struct record *record)
-{
-	struct thread_profile *thread = profile->last_thread;
-
-	if (!thread || profile->last_thread_id != record->thread) {
-		thread = profile->last_thread = map_get_pointer(&profile->threads, record->thread);
-		profile->last_thread_id = record->thread;
-		if (!thread)
-			return;
-	}
-	advance(thread, record);
-	if (record->type == RECORD_ENTER) {
-		enter(profile, thread, record);
-	} else if (record->type == RECORD_EXIT) {
-		leave(thread, record);
-	} else if (record->type == RECORD_SAMPLE) {
-		add_sample(profile, thread, record->sample);
-	} else if (record->type == RECORD_STATE) {
-		thread->state = record->flags;
-	} else if (record->type == RECORD_LOSS) {
-		thread->lost_events += record->amount;
-		profile->lost_events += record->amount;
-	} else if (record->type == RECORD_THREAD_END) {
-		thread->current = thread->root;
-		thread->dropped_depth = 0;
-	}
-}
-
 static void define_process(struct profile *profile, const struct record *record)
 {
 	struct process_profile *process =
 		map_get_pointer(&profile->processes_by_id, record->process);
 
+	if (!process && profile->processes.count >= MAX_PROFILED_PROCESSES) {
+		profile->is_truncated = true;
+		return;
+	}
 	if (!process) {
 		process = alloc_zeroed(1, sizeof(*process));
 		process->id = record->process;
@@ -316,27 +124,58 @@ static void end_process(struct profile *profile, uint32_t id)
 	}
 }
 
+static struct thread_profile *reuse_thread(struct profile *profile, struct process_profile *process,
+					   uint32_t id)
+{
+	struct thread_profile *thread =
+		process->spare_threads.items[--process->spare_threads.count];
+	struct node *root = &process->nodes.items[thread->root];
+
+	map_remove(&profile->threads, root->symbol);
+	profile->last_thread = NULL;
+	root->symbol = id;
+	return thread;
+}
+
+/* A server that starts a thread for each request would otherwise fill the tree in seconds. */
+static struct thread_profile *add_thread(struct profile *profile, struct process_profile *process,
+					 uint32_t id)
+{
+	struct thread_profile *thread;
+
+	if (process->spare_threads.count) {
+		thread = reuse_thread(profile, process, id);
+	} else if (profile->node_count < profile->max_nodes) {
+		thread = alloc_zeroed(1, sizeof(*thread));
+		thread->process = process;
+		thread->root = thread->current = profile_add_node(profile, process, NO_NODE, id);
+		thread->is_pooled =
+			process->ended_threads >= MAX_ENDED_THREADS ||
+			(process->ended_threads && profile->node_count > profile->max_nodes / 4);
+	} else {
+		profile->is_truncated = true;
+		return NULL;
+	}
+	process->pooled_threads += thread->is_pooled;
+	thread->time = profile->start;
+	thread->state = STATE_RUNNING;
+	map_set_pointer(&profile->threads, id, thread);
+	return thread;
+}
+
 static void define_thread(struct profile *profile, const struct record *record)
 {
 	struct thread_profile *thread = map_get_pointer(&profile->threads, record->thread);
 	struct process_profile *process =
 		map_get_pointer(&profile->processes_by_id, record->thread_info->process);
 
-	if (!process)
-		return;
-	if (!thread && profile->node_count >= profile->max_nodes) {
-		profile->is_truncated = true;
-		return;
-	}
-	if (!thread) {
-		thread = alloc_zeroed(1, sizeof(*thread));
-		thread->process = process;
-		thread->time = profile->start;
-		thread->root = thread->current =
-			add_node(profile, process, NO_NODE, record->thread);
-		map_set_pointer(&profile->threads, record->thread, thread);
-	}
-	thread->info = *record->thread_info;
+	if (!thread && process)
+		thread = add_thread(profile, process, record->thread);
+	if (thread && thread->is_pooled)
+		thread->info =
+			(struct thread_info){thread->process->id, 0, intern("later threads")};
+	else if (thread)
+		thread->info = *record->thread_info;
 }
 
 static void define_symbol(struct profile *profile, const struct record *record)
@@ -408,7 +247,7 @@ static void take(void *context, const struct record *record)
 		profile->lost_events = MAX(profile->lost_events, record->amount);
 		break;
 	default:
-		take_from_thread(profile, record);
+		profile_take_call(profile, record);
 	}
 }
 

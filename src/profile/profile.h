@@ -10,9 +10,13 @@
 #define MAX_NODES 1000000
 #define MAX_ENDLESS_NODES 100000
 #define MAX_ENDED_PROCESSES 256
+#define MAX_PROFILED_PROCESSES 100000
+/* Once this many of a process's threads have ended, its new ones share trees. */
+#define MAX_ENDED_THREADS 2000
 /* A callback that runs this long stalls its event loop. */
 #define LONG_CALL (50 * UINT64_C(1000000))
 
+/* What every call touches comes first, up to the start of the tally, to fit two cache lines. */
 struct node {
 	uint32_t parent; /* NO_NODE for a thread */
 	uint32_t symbol; /* for a thread, its id */
@@ -20,20 +24,23 @@ struct node {
 	uint32_t step_share; /* its place among those of the open step, from 1 */
 	uint64_t entered;    /* a node belongs to one thread, so it is open once at most */
 	uint64_t overhead_at_entry;
-	struct tally tally;
 	struct histogram durations; /* of the calls that were seen whole */
-	struct map lines;	    /* calling line -> calls */
-	struct map line_times;	    /* the same -> time, for calls that wait for the GPU */
-	uint64_t last_bytes;
-	int32_t last_line;
-	uint64_t first_entered;
-	uint64_t first_step_overhead;
-	uint32_t root;
+	bool was_entered;
 	bool was_found_running;
+	bool had_arguments;
 	bool ends_step;
 	bool is_python;
 	bool is_launch;
 	bool waits_for_gpu;
+	struct tally tally;
+
+	struct map lines;      /* calling line -> calls */
+	struct map line_times; /* the same -> time, for calls that wait for the GPU */
+	uint64_t last_bytes;
+	int32_t last_line;
+	uint32_t root;
+	uint64_t first_entered;
+	uint64_t first_step_overhead;
 };
 
 struct gap_list VEC_FIELDS(struct gap);
@@ -47,6 +54,9 @@ struct process_profile {
 	uint64_t overhead;
 	struct steps steps;
 	struct gap_list gaps;
+	size_t ended_threads;
+	size_t pooled_threads;
+	VEC(struct thread_profile *) spare_threads; /* pooled ones that have ended */
 };
 
 struct thread_profile {
@@ -60,6 +70,7 @@ struct thread_profile {
 	uint64_t overhead_at_step;
 	uint64_t lost_events;
 	enum state state;
+	bool is_pooled; /* its tree is that of many threads, one after another */
 };
 
 struct profile {
@@ -90,5 +101,6 @@ void profile_free(struct profile *profile);
 struct sink profile_sink(struct profile *profile);
 /* Forgets the figures, so that they cover only what comes after `now`. */
 void profile_restart(struct profile *profile, uint64_t now);
+
 /* Whether the time that passes now counts for the thread's innermost call. */
 bool thread_is_timed(const struct thread_profile *thread);

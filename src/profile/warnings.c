@@ -116,8 +116,9 @@ void list_warnings(const struct profile *profile, struct report *report)
 		vec_push(
 			&report->warnings,
 			intern_printf(
-				"the tree reached its limit of %s nodes; calls along new paths after that are timed as their callers, and not counted",
-				text_count(profile->max_nodes).text));
+				"the tree reached its limit of %s nodes or %s processes; calls along new paths after that are timed as their callers, and not counted",
+				text_count(profile->max_nodes).text,
+				text_count(MAX_PROFILED_PROCESSES).text));
 	if (report->slowdown >= UNCERTAIN_SLOWDOWN)
 		vec_push(
 			&report->warnings,
@@ -130,6 +131,15 @@ void list_warnings(const struct profile *profile, struct report *report)
 			intern_printf(
 				"%s processes that ended early are left out, to keep memory flat; the metrics still count them",
 				text_count(profile->forgotten_processes).text));
+	vec_for(process, &profile->processes) {
+		if ((*process)->pooled_threads)
+			vec_push(
+				&report->warnings,
+				intern_printf(
+					"process %d: it starts so many threads that its last %s are counted together, under \"later threads\"",
+					(*process)->info.pid,
+					text_count((*process)->pooled_threads).text));
+	}
 	warn_of_steps(profile, report);
 	vec_for(warning, &profile->warnings)
 		vec_push(&report->warnings, *warning);

@@ -16,7 +16,6 @@ from typing import Any, Iterator, Sequence
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOL = str(ROOT / "build/pybpftrace")
-WORKLOADS = ROOT / "tests/workloads"
 ENVIRONMENTS = Path(os.environ.get("PYBPFTRACE_TEST_ENVIRONMENTS", "/var/cache/pybpftrace-tests"))
 SYSTEM_PYTHON = "/usr/bin/python3"
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("SUDO_")}
@@ -38,17 +37,12 @@ class Target:
     def __init__(self, process: subprocess.Popen[str]) -> None:
         self.process = process
         self.pid = process.pid
-
-    def ask(self, request: str) -> float:
-        assert self.process.stdin and self.process.stdout
-        print(request, file=self.process.stdin, flush=True)
-        return float(self.process.stdout.readline())
+        self.mode = "plain"
 
     def seconds(self, size: int) -> float:
-        return self.ask(f"plain {size}")
-
-    def seconds_under_cprofile(self, size: int) -> float:
-        return self.ask(f"cprofile {size}")
+        assert self.process.stdin and self.process.stdout
+        print(self.mode, size, file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline())
 
 
 @contextlib.contextmanager
@@ -56,7 +50,7 @@ def target(python: object, workload: str, *arguments: object) -> Iterator[Target
     command = [python, "-B", Path(__file__).with_name("serve.py"), workload, *arguments]
     with running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         warmed = Target(process)
-        warmed.seconds(1)
+        warmed.seconds(0)
         yield warmed
 
 

@@ -8,6 +8,7 @@ import platform
 
 import always_on
 import calls
+import outputs
 import workloads
 
 import cuda
@@ -15,9 +16,12 @@ import cuda
 BENCHMARKS = {
     "calls": calls.call_cost,
     "long": calls.long_run,
+    "consumer": calls.consumer,
     "workloads": workloads.slowdown,
     "cuda": cuda.launch_cost,
     "sampling": workloads.sampling,
+    "captures": outputs.captures,
+    "html": outputs.html,
     "always-on": always_on.in_own_namespace,
 }
 

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import cProfile
+import http.server
 import io
+import itertools
+import json
 import runpy
 import sys
+import threading
 import time
+import urllib.parse
 from pathlib import Path
 from typing import Any, Callable
 
@@ -33,7 +38,7 @@ def calls() -> Work:
 
 
 def medium_calls() -> Work:
-    """Calls that are long enough for tracing to add about a third."""
+    """Calls that are long enough for tracing to add less than they take."""
 
     def leaf() -> int:
         return sum(range(300))
@@ -65,12 +70,51 @@ def jax_jit() -> Work:
 def keras_fit() -> Work:
     names = load("keras_fit")
     data = names["images"], names["labels"]
-    return lambda size: names["model"].fit(*data, batch_size=32, epochs=size, verbose=0)
+    return lambda size: size and names["model"].fit(*data, batch_size=32, epochs=size, verbose=0)
 
 
 def stdlib_mix() -> Work:
     one_round = load("stdlib_mix")["one_round"]
     return lambda size: [one_round() for _ in range(size)]
+
+
+def fib() -> Work:
+    function = load("fib")["fib"]
+    return lambda size: [function(21) for _ in range(size)]
+
+
+def web_server(port: str) -> Work:
+    """A thread for each connection. The work is to wait until so many more requests are answered."""
+    answered, enough = itertools.count(), threading.Event()
+    goal = 0
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_GET(self) -> None:
+            count = int(urllib.parse.parse_qs(urllib.parse.urlsplit(self.path).query)["n"][0])
+            body = json.dumps([{"id": n, "name": f"item {n}"} for n in range(count)]).encode()
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+            if next(answered) == goal:
+                enough.set()
+
+        def log_message(self, format: str, *arguments: object) -> None:
+            pass
+
+    def work(size: int) -> None:
+        nonlocal goal
+        enough.clear()
+        goal = next(answered) + size
+        if size:
+            enough.wait()
+
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", int(port)), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return work
 
 
 def timed_part(work: Work, size: int) -> None:
