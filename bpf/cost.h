@@ -9,7 +9,7 @@
 #include "maps.h"
 
 /* Odd, so that entries and exits take turns. */
-#define TIMED_EVERY 13
+#define TIMED_EVERY 23
 #define SCALE_ONE 256
 #define LEAST_SCALE (SCALE_ONE / 2)
 #define GREATEST_SCALE (SCALE_ONE * 3)

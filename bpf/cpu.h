@@ -12,7 +12,7 @@
 			     : "r"(regs), "i"(__builtin_offsetof(struct pt_regs, field)));         \
 		break
 
-static __noinline __u64 register_value(struct pt_regs *regs, __u8 number)
+static __always_inline __u64 register_value(struct pt_regs *regs, __u8 number)
 {
 	__u64 value = 0;
 

@@ -36,7 +36,29 @@ static __always_inline __u64 entered_frame(struct view *view, struct pt_regs *re
 	return actual;
 }
 
-static __noinline void enter(struct view *view, __u64 frame, __u64 stack_pointer, bool by_stack)
+/* Spares most calls the look-up in the table of all codes. */
+static __always_inline bool recall_or_learn_code(struct view *view)
+{
+	struct thread *thread = view->thread;
+	struct frame_view *seen = &thread->scratch.frame;
+	__u64 *slot = &thread->familiar[(seen->code >> 4 ^ seen->code >> 9) % FAMILIAR_CODES];
+	__u32 freed = shared.codes_freed;
+
+	if (thread->codes_freed != freed) {
+		thread->codes_freed = freed;
+		__builtin_memset(thread->familiar, 0, sizeof(thread->familiar));
+	}
+	seen->info.resumable = false;
+	if (*slot == seen->code)
+		return true;
+	if (!learn_code(view))
+		return false;
+	if (!seen->info.resumable)
+		*slot = seen->code;
+	return true;
+}
+
+static __always_inline void enter(struct view *view, __u64 frame, __u64 stack_pointer, bool by_stack)
 {
 	const struct frame_view *seen = &view->thread->scratch.frame;
 	struct thread *thread = view->thread;
@@ -44,7 +66,7 @@ static __noinline void enter(struct view *view, __u64 frame, __u64 stack_pointer
 	__u64 code, previous;
 	bool resumed = false;
 
-	if (!read_frame(view, frame) || !learn_code(view)) {
+	if (!read_frame(view, frame) || !recall_or_learn_code(view)) {
 		count_loss(thread);
 		return;
 	}
@@ -217,6 +239,7 @@ static __always_inline void handle(struct view *view, struct pt_regs *regs,
 		break;
 	case PYTHON_CODE_FREED:
 		bpf_map_delete_elem(&codes, &key);
+		__sync_fetch_and_add(&shared.codes_freed, 1);
 		break;
 	case PYTHON_GC_START:
 		start_collection(view,

@@ -176,6 +176,8 @@ struct shared_state {
 	__u32 pid_namespace; /* the inode of ours; every id in an event is as seen from it */
 	__u32 watches_all;   /* every process that execs is added to the table */
 	__u32 samples_all;   /* what is_sampled starts as */
+	__u32 codes_freed;
+	__u32 padding;
 	struct probe_costs costs;
 	__u64 lost_events;
 	__u64 timed_ns; /* for calibration */
@@ -186,4 +188,4 @@ _Static_assert(sizeof(struct python_site) == 24, "shared with the kernel side");
 _Static_assert(sizeof(struct interpreter_settings) == 6000, "shared with the kernel side");
 _Static_assert(sizeof(union native_site) == 8, "must fit a cookie");
 _Static_assert(sizeof(struct traced_process) == 24, "shared with the kernel side");
-_Static_assert(sizeof(struct shared_state) == 72, "shared with the kernel side");
+_Static_assert(sizeof(struct shared_state) == 80, "shared with the kernel side");
