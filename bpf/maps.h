@@ -108,8 +108,9 @@ struct thread {
 	__u32 known; /* how many of the innermost frames the ring holds */
 	__u32 call_top;
 	__u32 calls;
-	__u32 codes_freed; /* as of when `familiar` was last cleared */
-	__u64 familiar[FAMILIAR_CODES]; /* plain functions' codes that the reader is known to have */
+	__u32 codes_freed;		/* as of when `familiar` was last cleared */
+	__u64 familiar[FAMILIAR_CODES]; /* plain functions' codes that the reader is known to have
+					 */
 	struct shadow_frame frames[SHADOW_FRAMES];
 	struct open_call open[OPEN_CALLS];
 	struct scratch scratch;

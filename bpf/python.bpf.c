@@ -58,7 +58,8 @@ static __always_inline bool recall_or_learn_code(struct view *view)
 	return true;
 }
 
-static __always_inline void enter(struct view *view, __u64 frame, __u64 stack_pointer, bool by_stack)
+static __always_inline void enter(struct view *view, __u64 frame, __u64 stack_pointer,
+				  bool by_stack)
 {
 	const struct frame_view *seen = &view->thread->scratch.frame;
 	struct thread *thread = view->thread;

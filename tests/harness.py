@@ -151,6 +151,23 @@ def children(pid):
     return [int(word) for word in run(["pgrep", "-P", pid]).stdout.split()]
 
 
+def breakpoints(pid):
+    """The addresses at which the process's code differs from its files'."""
+    changed = []
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            span, permissions, offset, _, inode, *_ = line.split()
+            if "x" not in permissions or inode == "0":
+                continue
+            start, end = (int(address, 16) for address in span.split("-"))
+            with open(f"/proc/{pid}/map_files/{start:x}-{end:x}", "rb") as file:
+                stored = os.pread(file.fileno(), end - start, int(offset, 16))
+            loaded = os.pread(memory.fileno(), len(stored), start)
+            if loaded != stored:
+                changed += [start + n for n, (a, b) in enumerate(zip(loaded, stored)) if a != b]
+    return changed
+
+
 class Tracer:
     """A tracer whose probes are live."""
 

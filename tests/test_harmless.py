@@ -1,13 +1,11 @@
 """The target is left as it was, and who is not traced is not touched."""
 
-import os
 import random
 import subprocess
 import time
-from pathlib import Path
 
 import harness
-from harness import Tracer, start_source
+from harness import Tracer, breakpoints, start_source
 
 BUSY = """
 import select
@@ -22,23 +20,6 @@ while not select.select([0], [], [], 0)[0]:
     rounds += 1
 print("right", rounds > 0)
 """
-
-
-def breakpoints(pid):
-    """The addresses at which the process's code differs from its files'."""
-    changed = []
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            span, permissions, offset, _, inode, *_ = line.split()
-            if "x" not in permissions or inode == "0":
-                continue
-            start, end = (int(address, 16) for address in span.split("-"))
-            with open(f"/proc/{pid}/map_files/{start:x}-{end:x}", "rb") as file:
-                stored = os.pread(file.fileno(), end - start, int(offset, 16))
-            loaded = os.pread(memory.fileno(), len(stored), start)
-            if loaded != stored:
-                changed += [start + n for n, (a, b) in enumerate(zip(loaded, stored)) if a != b]
-    return changed
 
 
 def definitions():
