@@ -8,6 +8,8 @@
 #include "base/map.h"
 #include "base/text.h"
 
+#define BYTES_AROUND_EACH 48
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map strings;
 static size_t total_bytes;
@@ -21,10 +23,12 @@ static const char *find(const char *text, bool may_add)
 	pthread_mutex_lock(&lock);
 	while ((found = map_get_pointer(&strings, key)) && strcmp(found, text) != 0)
 		key++;
-	if (!found && may_add) {
+	if (!found && may_add && total_bytes >= MAX_INTERNED_BYTES) {
+		found = "<too many names>";
+	} else if (!found && may_add) {
 		found = alloc_checked(strdup(text));
 		map_set_pointer(&strings, key, found);
-		total_bytes += length + 1;
+		total_bytes += length + BYTES_AROUND_EACH;
 	}
 	pthread_mutex_unlock(&lock);
 	return found;

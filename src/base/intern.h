@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* Past this, every new string is one placeholder. The resolver warns long before. */
+#define MAX_INTERNED_BYTES (1 << 30)
+
 /* Bytes that are not UTF-8 become \xNN, so every interned string is valid. Thread-safe. */
 const char *intern(const char *text);
 const char *intern_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));

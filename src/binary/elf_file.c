@@ -9,7 +9,43 @@
 #define MAX_SEGMENTS 256
 #define MAX_NEEDED 1024
 #define MAX_TABLE_BYTES (256 << 20)
+/* libelf keeps each table that it has read, and a sparse file can hold any number for nothing. */
+#define MAX_FILE_TABLE_BYTES (768 << 20)
+#define MAX_ALL_TABLE_BYTES (UINT64_C(4) << 30)
+#define MAX_DYNAMIC_STRING 16384
 #define NOTE_STAPSDT 3
+
+static uint64_t all_table_bytes;
+static bool has_refused;
+
+bool elf_take_refusal(void)
+{
+	return __atomic_exchange_n(&has_refused, false, __ATOMIC_RELAXED);
+}
+
+/* libelf reads, or inflates, the whole of a section at its first use. */
+static bool may_read(const struct elf_file *elf, size_t index)
+{
+	struct table_budget *budget = elf->budget;
+	GElf_Shdr header;
+
+	if (map_get(&budget->sections, index))
+		return true;
+	if (!gelf_getshdr(elf_getscn(elf->handle, index), &header) ||
+	    header.sh_flags & SHF_COMPRESSED || header.sh_size > elf->size)
+		return false;
+	if (header.sh_size > MAX_TABLE_BYTES ||
+	    budget->bytes + header.sh_size > MAX_FILE_TABLE_BYTES ||
+	    __atomic_load_n(&all_table_bytes, __ATOMIC_RELAXED) + header.sh_size >
+		    MAX_ALL_TABLE_BYTES) {
+		__atomic_store_n(&has_refused, true, __ATOMIC_RELAXED);
+		return false;
+	}
+	__atomic_add_fetch(&all_table_bytes, header.sh_size, __ATOMIC_RELAXED);
+	budget->bytes += header.sh_size;
+	map_set(&budget->sections, index, 1);
+	return true;
+}
 
 Elf_Scn *elf_next_section(const struct elf_file *elf, Elf_Scn *after, uint32_t type,
 			  GElf_Shdr *header, Elf_Data **data)
@@ -17,15 +53,11 @@ Elf_Scn *elf_next_section(const struct elf_file *elf, Elf_Scn *after, uint32_t t
 	Elf_Scn *section = after;
 
 	while ((section = elf_nextscn(elf->handle, section))) {
-		GElf_Shdr linked;
-
+		/* Only the relocations that the loader applies are of use. */
 		if (!gelf_getshdr(section, header) || header->sh_type != type ||
-		    header->sh_size > MAX_TABLE_BYTES || header->sh_flags & SHF_COMPRESSED)
-			continue;
-		/* libelf reads, or inflates, the whole of a string table at its first use. */
-		if (header->sh_link &&
-		    (!gelf_getshdr(elf_getscn(elf->handle, header->sh_link), &linked) ||
-		     linked.sh_size > MAX_TABLE_BYTES || linked.sh_flags & SHF_COMPRESSED))
+		    (type == SHT_RELA && !(header->sh_flags & SHF_ALLOC)) ||
+		    !may_read(elf, elf_ndxscn(section)) ||
+		    (header->sh_link && !may_read(elf, header->sh_link)))
 			continue;
 		*data = elf_getdata(section, NULL);
 		if (*data && (*data)->d_buf)
@@ -64,7 +96,7 @@ static void read_dynamic(struct elf_file *elf)
 		if (entry.d_tag != DT_SONAME && entry.d_tag != DT_NEEDED && !is_path)
 			continue;
 		text = elf_strptr(elf->handle, header.sh_link, entry.d_un.d_val);
-		if (!text)
+		if (!text || strnlen(text, MAX_DYNAMIC_STRING) == MAX_DYNAMIC_STRING)
 			continue;
 		if (is_path)
 			elf->run_path = text;
@@ -81,9 +113,7 @@ static void find_stubs(struct elf_file *elf)
 	GElf_Shdr header;
 	size_t names;
 
-	if (elf_getshdrstrndx(elf->handle, &names) != 0 ||
-	    !gelf_getshdr(elf_getscn(elf->handle, names), &header) ||
-	    header.sh_size > MAX_TABLE_BYTES || header.sh_flags & SHF_COMPRESSED)
+	if (elf_getshdrstrndx(elf->handle, &names) != 0 || !may_read(elf, names))
 		return;
 	while ((section = elf_nextscn(elf->handle, section)) && elf->stubs.count < MAX_SEGMENTS) {
 		const char *name = gelf_getshdr(section, &header)
@@ -116,6 +146,7 @@ struct elf_file *elf_file_new(int fd, const char *path)
 
 	elf_version(EV_CURRENT);
 	elf->fd = fd;
+	elf->budget = alloc_zeroed(1, sizeof(*elf->budget));
 	pthread_mutex_init(&elf->lock, NULL);
 	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && is_supported(fd))
 		elf->handle = elf_begin(fd, ELF_C_READ, NULL);
@@ -148,6 +179,9 @@ void elf_file_free(struct elf_file *elf)
 	vec_free(&elf->needed);
 	vec_free(&elf->stubs);
 	elf_end(elf->handle);
+	__atomic_sub_fetch(&all_table_bytes, elf->budget->bytes, __ATOMIC_RELAXED);
+	map_free(&elf->budget->sections);
+	free(elf->budget);
 	close(elf->fd);
 	free(elf);
 }

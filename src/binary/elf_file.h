@@ -32,6 +32,11 @@ struct unwind_entry {
 	int32_t description;
 };
 
+struct table_budget {
+	struct map sections; /* that have been read */
+	uint64_t bytes;
+};
+
 struct elf_file {
 	uint64_t id; /* its cache sets it, to the same each time that the file is opened */
 	int fd;
@@ -39,6 +44,7 @@ struct elf_file {
 	const char *soname;
 	uint64_t size;
 	Elf *handle;
+	struct table_budget *budget;
 	VEC(GElf_Phdr) segments;
 	GElf_Phdr unwind_index;
 	VEC(const char *) needed;
@@ -70,6 +76,9 @@ bool elf_file_offset(const struct elf_file *elf, uint64_t address, uint64_t *off
 /* The next section of a type after `after`, which is NULL at first, with its contents. */
 Elf_Scn *elf_next_section(const struct elf_file *elf, Elf_Scn *after, uint32_t type,
 			  GElf_Shdr *header, Elf_Data **data);
+
+/* Whether any table was left unread for its size since the last call. */
+bool elf_take_refusal(void);
 
 /* The semaphore of a USDT probe, or 0. */
 uint64_t elf_usdt_semaphore(const struct elf_file *elf, const char *provider, const char *name);

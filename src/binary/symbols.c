@@ -1,16 +1,10 @@
 #include "binary/symbols.h"
 
-#include "base/intern.h"
-#include "base/text.h"
-
 #define MAX_FUNCTIONS (16 << 20)
-#define MAX_MANGLED_LENGTH 4096
+#define MAX_SYMBOL_BYTES 16384
 
 /* Version 1; a 4-byte pointer to the frames; a 4-byte count; entries relative to the index. */
 static const uint8_t usual_unwind_header[] = {0x01, 0x1b, 0x03, 0x3b};
-
-/* libstdc++ has no C header for it. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 static bool is_definition(const GElf_Sym *symbol)
 {
@@ -66,7 +60,8 @@ static void load_table(struct elf_file *elf, uint32_t type)
 	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(elf->handle, header.sh_link, symbol.st_name);
 
-		if (!name || !is_definition(&symbol))
+		if (!name || !is_definition(&symbol) ||
+		    strnlen(name, MAX_SYMBOL_BYTES) == MAX_SYMBOL_BYTES)
 			continue;
 		vec_push(&elf->symbols,
 			 (struct elf_symbol){
@@ -238,19 +233,4 @@ bool elf_function_at(struct elf_file *elf, uint64_t address, struct address_rang
 		return false;
 	*range = (struct address_range){symbol->address, symbol->address + symbol->size};
 	return true;
-}
-
-char *symbol_demangle_owned(const char *name)
-{
-	char *readable = NULL;
-	int status;
-
-	if (text_starts_with(name, "_Z") && strlen(name) <= MAX_MANGLED_LENGTH)
-		readable = __cxa_demangle(name, NULL, NULL, &status);
-	return readable ? readable : alloc_printf("%s", name);
-}
-
-const char *symbol_demangle(const char *name)
-{
-	return intern_owned(symbol_demangle_owned(name));
 }

@@ -4,9 +4,6 @@
 #include "base/intern.h"
 #include "capture/format.h"
 
-/* Several times what a trace can hold. */
-#define MAX_TEXT_BYTES (1 << 30)
-
 #define NUMBER(codec, field, most)                                                                 \
 	((field) = (__typeof__(field))code_number(codec, (uint64_t)(field)&mask_for(most), most))
 
@@ -49,7 +46,7 @@ static void code_text_or_null(struct codec *codec, const char **text)
 	size = get_number(codec, MAX_STRING_BYTES + 1);
 	*text = NULL;
 	if (size > (size_t)(codec->end - codec->next) + 1 ||
-	    intern_total_bytes() > MAX_TEXT_BYTES) {
+	    intern_total_bytes() >= MAX_INTERNED_BYTES) {
 		codec->is_invalid = true;
 	} else if (size--) {
 		*text = intern_owned(alloc_checked(strndup((const char *)codec->next, size)));

@@ -3,6 +3,7 @@
 #include "control/budget.h"
 
 #include "base/clock.h"
+#include "control/look.h"
 
 #define CHECK_INTERVAL (100 * MILLISECOND)
 #define SAMPLED_CHECK_INTERVAL SECOND

@@ -8,10 +8,12 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "output/formats.h"
+#include "process/stall.h"
 
 #define BATCH_EVENTS 16384
 #define BUSY_POLL_MS 4
 #define IDLE_POLL_MS 32
+#define ABANDON_PATIENCE (2 * SECOND)
 /* Open calls count only up to so long ago, so that no event still on its way can disagree. */
 #define METRICS_LAG (10 * MILLISECOND)
 
@@ -64,7 +66,11 @@ void pipeline_free(struct pipeline *pipeline)
 
 struct resolver *pipeline_lock(struct pipeline *pipeline)
 {
+	/* Waiting for the other thread is no target's fault. */
+	pid_t watched = stall_watch(0);
+
 	pthread_mutex_lock(&pipeline->lock);
+	stall_watch(watched);
 	return pipeline->resolver;
 }
 
@@ -124,6 +130,22 @@ void pipeline_stop(struct pipeline *pipeline)
 	while (tracer_drain(pipeline->tracer, SIZE_MAX, resolver_take, pipeline->resolver) &&
 	       clock_now() < end + SECOND);
 	resolver_finish(pipeline->resolver, end, tracer_lost_events(pipeline->tracer));
+}
+
+void pipeline_abandon(struct pipeline *pipeline, const char *warning)
+{
+	uint64_t now = clock_now(), limit = now + ABANDON_PATIENCE;
+
+	tracer_stop(pipeline->tracer);
+	/* If it is not to be had, the stuck thread has it, and that is between two records. */
+	pthread_mutex_clocklock(
+		&pipeline->lock, CLOCK_MONOTONIC,
+		&(struct timespec){(time_t)(limit / SECOND), (long)(limit % SECOND)});
+	resolver_warn(pipeline->resolver, warning);
+	sinks_take(&pipeline->sinks,
+		   &(struct record){.type = RECORD_END,
+				    .time = now - pipeline->start,
+				    .amount = tracer_lost_events(pipeline->tracer)});
 }
 
 struct change_list pipeline_take_changes(struct pipeline *pipeline)

@@ -40,6 +40,8 @@ void pipeline_free(struct pipeline *pipeline);
 
 int pipeline_start(struct pipeline *pipeline, const struct trace_info *info);
 void pipeline_stop(struct pipeline *pipeline);
+/* Ends the records while a thread is stuck, and keeps the lock for good. */
+void pipeline_abandon(struct pipeline *pipeline, const char *warning);
 
 struct resolver *pipeline_lock(struct pipeline *pipeline);
 /* Also brings the sinks up to date. Returns the trace's time, or 0 once it has stopped. */

@@ -1,6 +1,7 @@
 #include "control/reporting.h"
 
 #include "base/clock.h"
+#include "base/intern.h"
 #include "output/timeline.h"
 
 #define TENDING_INTERVAL (2 * SECOND)
@@ -69,7 +70,7 @@ static void flush_captures(struct reporting *reporting)
 {
 	uint64_t now = pipeline_lock_and_catch_up(reporting->pipeline);
 
-	outputs_flush_captures(&reporting->config->outputs, now);
+	reporting->should_stop |= !outputs_flush_captures(&reporting->config->outputs, now);
 	pipeline_unlock(reporting->pipeline);
 }
 
@@ -137,25 +138,39 @@ static bool is_logged(const void *pipeline, const char *warning)
 	return pipeline_has_logged(pipeline, warning);
 }
 
-int reporting_write(struct reporting *reporting)
+static int write_final(struct reporting *reporting)
 {
 	struct output_list *outputs = &reporting->config->outputs;
 	struct pipeline *pipeline = reporting->pipeline;
-	struct report *report = pipeline_report(pipeline, &reporting->config->narrowing);
+	struct report *report = report_new(pipeline->profile, 0, &reporting->config->narrowing);
 	int error;
 
 	report->timeline = reporting->timeline;
 	if (pipeline->metrics)
 		report->metrics = prometheus_render_final(pipeline->metrics, report);
-	if (pipeline->recent) {
-		print_recent(reporting);
-		if (output_prints_text(&outputs->items[0]))
-			puts("--- the whole trace ---");
-	}
 	error = outputs_write(outputs, report);
 	outputs_log_warnings(outputs, report, is_logged, pipeline);
 	report_free(report);
 	return error;
+}
+
+int reporting_write(struct reporting *reporting)
+{
+	if (reporting->pipeline->recent) {
+		print_recent(reporting);
+		if (output_prints_text(&reporting->config->outputs.items[0]))
+			puts("--- the whole trace ---");
+	}
+	return write_final(reporting);
+}
+
+void reporting_rescue(void *context, const char *description)
+{
+	struct reporting *reporting = context;
+
+	pipeline_abandon(reporting->pipeline, intern(description));
+	write_final(reporting);
+	fflush(stdout);
 }
 
 void reporting_free(struct reporting *reporting)

@@ -28,4 +28,6 @@ uint64_t reporting_update(struct reporting *reporting);
 /* Gives the terminal back. */
 void reporting_end(struct reporting *reporting);
 int reporting_write(struct reporting *reporting);
+/* A stall_handler: writes what there is. */
+void reporting_rescue(void *reporting, const char *description);
 void reporting_free(struct reporting *reporting);

@@ -15,6 +15,7 @@
 #include "control/scope.h"
 #include "control/server.h"
 #include "process/command.h"
+#include "process/stall.h"
 #include "tracer/system.h"
 
 /* How long an interrupted COMMAND gets to finish its own output before the report is printed. */
@@ -94,8 +95,10 @@ static int examine_roots(struct session *session)
 				 process);
 			*pid = process;
 		}
+		stall_watch(*pid);
 		error = pythons_examine(&session->targets.pythons, *pid,
 					session->config->is_sampled, &loaded, &problem);
+		stall_watch(0);
 		if (error) {
 			log_error("%s", problem.text);
 			return error;
@@ -273,11 +276,13 @@ static int run(struct session *session)
 		error = server_start(session->server);
 	if (error)
 		return error;
+	stall_set_handler(reporting_rescue, &session->reporting);
 	trace(session);
 	server_free(session->server);
 	session->server = NULL;
 	library_probes_finish(&session->targets);
 	pipeline_stop(&session->pipeline);
+	stall_set_handler(NULL, NULL);
 	/* The probes come down in the background while the report is written. */
 	targets_detach(&session->targets);
 	pythons_detach(&session->targets.pythons, session->tracer);

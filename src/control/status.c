@@ -31,7 +31,7 @@ uint64_t status_line_update(struct status_line *status, struct pipeline *pipelin
 {
 	uint64_t now = clock_now(), calls;
 	double slowdown;
-	bool is_sampled;
+	bool is_sampled, is_truncated;
 	char line[160];
 
 	if (!status->next) {
@@ -43,6 +43,7 @@ uint64_t status_line_update(struct status_line *status, struct pipeline *pipelin
 	pipeline_lock(pipeline);
 	is_sampled = pipeline->profile->info.is_sampled;
 	calls = is_sampled ? pipeline->profile->samples : pipeline->profile->calls;
+	is_truncated = pipeline->profile->is_truncated;
 	slowdown = recent_slowdown(status, pipeline->profile, now - status->last);
 	pipeline_unlock(pipeline);
 	if (slowdown > NOTABLE_SLOWDOWN && !status->has_warned) {
@@ -51,6 +52,11 @@ uint64_t status_line_update(struct status_line *status, struct pipeline *pipelin
 			slowdown);
 		status->has_warned = true;
 	}
+	if (is_truncated && !status->was_truncated)
+		log_warning(
+			"the tree has reached its limit of %s nodes, so new paths are no longer counted",
+			text_count(pipeline->profile->max_nodes).text);
+	status->was_truncated = is_truncated;
 	snprintf(line, sizeof(line), "%.1f s, %s %s, estimated slowdown %.2fx%s",
 		 (double)(now - pipeline->start) / SECOND, text_count(calls).text,
 		 is_sampled ? "samples" : "calls", slowdown,

@@ -8,6 +8,7 @@ struct status_line {
 	uint64_t last;
 	struct map overheads; /* of each process, as of `last` */
 	bool has_warned;
+	bool was_truncated;
 };
 
 /* Returns when it next wants to run. */

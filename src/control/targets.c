@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "control/library_probes.h"
+#include "control/look.h"
 #include "control/scope.h"
 
 /* After an exec the loader has yet to map libpython, so look again soon, then ever more rarely. */
@@ -16,7 +16,6 @@
 /* A wide scope has many more processes, and keeps an eye on none that is not Python. */
 #define LAST_WIDE_LOOK_INTERVAL (2 * SECOND)
 #define WIDE_SETTLING_TIME (3 * MILLISECOND)
-#define TIME_TO_LOAD_PYTHON (300 * MILLISECOND)
 #define SCAN_INTERVAL (5 * SECOND)
 
 static struct target *add(struct targets *targets, pid_t pid, uint32_t serial)
@@ -52,149 +51,6 @@ static void drop(struct targets *targets, uint32_t serial)
 		target_free(targets, target);
 }
 
-static const char *attach_remedy(int error)
-{
-	if (error == -EMFILE || error == -ENFILE)
-		return "each thread takes a file descriptor, so raise the limit with ulimit -n";
-	if (error == -E2BIG)
-		return "there are too many different interpreters, so trace fewer processes";
-	return error == -ESRCH ? "it has just ended" : "run pybpftrace doctor -p with its id";
-}
-
-static struct traced_process traced_as(const struct target *target)
-{
-	const struct python *python = target->loaded.python;
-
-	return (struct traced_process){target->serial, python->probes.index,
-				       target->loaded.bias + python->interpreter->runtime,
-				       target->is_sampled};
-}
-
-static void announce(struct targets *targets, const struct target *target, bool is_late)
-{
-	struct traced_process process = traced_as(target);
-	uint64_t now = clock_now();
-
-	/* The resolver first, so that it knows the container before any event of the process. */
-	resolver_add_process(pipeline_lock(targets->pipeline), target->pid, &process,
-			     &target->container,
-			     !target->since || (is_late && !target->is_sampled) ? now : 0);
-	pipeline_unlock(targets->pipeline);
-	tracer_update(targets->tracer, target->pid, &process);
-	if (!is_late)
-		return;
-	tracer_snapshot(targets->tracer, target->pid);
-	if (!target->is_sampled)
-		pipeline_warn(
-			targets->pipeline,
-			"process %d: its calls in the first %s are missing, as %s was found only once it ran",
-			target->pid,
-			text_duration(now - MAX(target->since, targets->pipeline->start)).text,
-			target->loaded.python->interpreter->elf->path);
-}
-
-/* Returns 0 also if the process has no interpreter yet. */
-static int find_python(struct targets *targets, struct target *target, struct problem *problem)
-{
-	struct loaded_python loaded =
-		pythons_in_process(&targets->pythons, target->tid, &target->mappings);
-	bool is_late = targets->pipeline->is_running && !holds_have(target, loaded.python);
-	int error;
-
-	if (!loaded.python || loaded.python == target->loaded.python)
-		return 0;
-	if (!python_serves(loaded.python, target->is_sampled))
-		return problem_set(problem, -ENOTSUP, "%s", loaded.python->refusal.text);
-	error = holds_add(targets, target, loaded.python);
-	if (error)
-		return problem_set(problem, error, "cannot set probes in %s: %s; %s",
-				   loaded.python->interpreter->elf->path, strerror(-error),
-				   attach_remedy(error));
-	target->loaded = loaded;
-	announce(targets, target, is_late);
-	return 0;
-}
-
-void targets_remove_probes(struct targets *targets, struct target *target)
-{
-	holds_withdraw(targets, target);
-	native_probes_free(targets, target);
-	target->native = (struct native_probes){0};
-	target->is_unprobed = true;
-}
-
-void targets_move_to_sampling(struct targets *targets, struct target *target)
-{
-	struct traced_process process;
-
-	target->is_sampled = true;
-	process = traced_as(target);
-	tracer_update(targets->tracer, target->pid, &process);
-	pipeline_move_to_sampling(targets->pipeline, target->serial);
-	targets_remove_probes(targets, target);
-	target->is_unprobed = false;
-	target->native.last_look = clock_now();
-	holds_add(targets, target, target->loaded.python);
-	native_probes_update(targets, target, true);
-}
-
-/* Whether the table in the kernel still has this very process. If not, an event says what came. */
-static bool is_current(const struct targets *targets, const struct target *target)
-{
-	struct traced_process process;
-
-	return tracer_lookup(targets->tracer, target->pid, &process) &&
-	       process.serial == target->serial;
-}
-
-static int look(struct targets *targets, struct target *target, struct problem *problem)
-{
-	struct proc_status status;
-	int added = 0, error = 0;
-
-	if (proc_status(target->pid, &status) != 0 || status.has_ended)
-		return problem_set(problem, -ESRCH, "it has just ended");
-	if (target->is_refused)
-		return 0;
-	if (!target->is_admitted && !scope_admits(targets, target))
-		return problem_set(problem, -ENOENT, "it is out of scope");
-	target->is_admitted = true;
-	if (!status.virtual_size || status.virtual_size != target->virtual_size) {
-		target->tid = status.virtual_size ? target->pid : proc_living_thread(target->pid);
-		target->virtual_size = status.virtual_size;
-		added = mappings_update(&targets->pythons.files, target->tid, &target->mappings);
-		/* All that a forked child took over is new to it. */
-		added += added >= 0 && target->parent && !target->loaded.python;
-	}
-	if (!is_current(targets, target))
-		return problem_set(problem, -ESRCH, "it has just ended");
-	if (added > 0)
-		error = find_python(targets, target, problem);
-	if (!error && !target->loaded.python && targets->config->is_wide &&
-	    clock_now() > target->since + TIME_TO_LOAD_PYTHON)
-		return problem_set(problem, -ENOENT, "it is not Python");
-	if (!error && target->loaded.python && !target->is_unprobed)
-		native_probes_update(targets, target, added > 0);
-	return error;
-}
-
-static void note_failure(struct targets *targets, struct target *target, int error,
-			 const struct problem *problem)
-{
-	uint64_t cause;
-
-	if (!error || error == -ESRCH || error == -ENOENT)
-		return;
-	target->is_refused = true;
-	/* Once for each cause, however many processes it stops. */
-	cause = hash_bytes(problem->text, strlen(problem->text));
-	if (map_get(&targets->refusals, cause))
-		return;
-	map_set(&targets->refusals, cause, 1);
-	pipeline_warn(targets->pipeline, "process %d is not traced, nor is any other like it: %s",
-		      target->pid, problem->text);
-}
-
 static struct target *watch(struct targets *targets, pid_t pid)
 {
 	int64_t serial = tracer_watch(targets->tracer, pid);
@@ -227,7 +83,8 @@ static void add_descendants(struct targets *targets, const struct target *root)
 			if (!target)
 				continue;
 			map_set(&seen, (uint64_t)*pid, 1);
-			note_failure(targets, target, look(targets, target, &problem), &problem);
+			target_note_failure(targets, target, target_look(targets, target, &problem),
+					    &problem);
 			/* A shell under the root will most likely start the root's own interpreter.
 			 */
 			if (!target->loaded.python && root->loaded.python)
@@ -247,7 +104,7 @@ int targets_add_root(struct targets *targets, pid_t pid)
 	if (!target)
 		return -ENOMEM;
 	target->is_root = true;
-	error = look(targets, target, &problem);
+	error = target_look(targets, target, &problem);
 	if (error)
 		log_error("process %d: %s", pid, problem.text);
 	else
@@ -289,7 +146,8 @@ void targets_add_found(struct targets *targets, pid_t pid)
 	struct problem problem;
 
 	if (target)
-		note_failure(targets, target, look(targets, target, &problem), &problem);
+		target_note_failure(targets, target, target_look(targets, target, &problem),
+				    &problem);
 }
 
 void targets_snapshot(struct targets *targets)
@@ -355,7 +213,7 @@ static void give_up_on(struct targets *targets, const struct target *target)
 	struct traced_process process;
 	uint32_t serial = target->serial;
 
-	if (is_current(targets, target))
+	if (target_is_current(targets, target))
 		tracer_forget(targets->tracer, target->pid);
 	else if (tracer_lookup(targets->tracer, target->pid, &process))
 		inherit(targets,
@@ -380,17 +238,17 @@ static bool attend(struct targets *targets, struct target *target, uint64_t now)
 	uint64_t last_interval =
 		targets->config->is_wide ? LAST_WIDE_LOOK_INTERVAL : LAST_LOOK_INTERVAL;
 	struct problem problem;
-	int error = look(targets, target, &problem);
+	int error = target_look(targets, target, &problem);
 
-	note_failure(targets, target, error, &problem);
-	if (error != -ESRCH && error != -ENOENT)
+	target_note_failure(targets, target, error, &problem);
+	if (error != -ESRCH && error != NOT_OURS)
 		target->missing_since = 0;
 	else if (!target->missing_since)
 		target->missing_since = now;
 	/* On whole intervals, so that one waking serves many processes. */
 	target->next_look = (clock_now() / target->look_interval + 1) * target->look_interval;
 	target->look_interval = MIN(target->look_interval * 3 / 2, last_interval);
-	return error != -ENOENT &&
+	return error != NOT_OURS &&
 	       (!target->missing_since || now <= target->missing_since + OVERDUE);
 }
 
@@ -400,6 +258,9 @@ uint64_t targets_update(struct targets *targets)
 	uint64_t next = NEVER;
 
 	take_changes(targets);
+	/* Attaching has just made the first scan. */
+	if (!targets->next_scan)
+		targets->next_scan = clock_now() + SCAN_INTERVAL;
 	if (targets->config->is_wide && clock_now() >= targets->next_scan) {
 		scope_scan(targets);
 		scope_sweep(targets);

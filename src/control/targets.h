@@ -65,9 +65,6 @@ int targets_add_command(struct targets *targets, pid_t pid, const struct path_li
 void targets_add_found(struct targets *targets, pid_t pid);
 void targets_snapshot(struct targets *targets);
 
-void targets_move_to_sampling(struct targets *targets, struct target *target);
-void targets_remove_probes(struct targets *targets, struct target *target);
-
 /* Takes in forks, execs and exits, and looks for new code. Returns when it next wants to run. */
 uint64_t targets_update(struct targets *targets);
 /* Whether a root is alive, or a Python process that one left behind. */

@@ -77,14 +77,19 @@ int outputs_begin_captures(struct output_list *outputs, bool shows_at_once)
 	return 0;
 }
 
-void outputs_flush_captures(struct output_list *outputs, uint64_t now)
+bool outputs_flush_captures(struct output_list *outputs, uint64_t now)
 {
+	bool is_wanted = true;
+
 	vec_for(output, outputs) {
 		int error = output->capture ? capture_writer_flush(output->capture, now) : 0;
 
-		if (error)
+		if (error == -EPIPE && output->file == stdout)
+			is_wanted = false;
+		else if (error)
 			output_complain(output, error);
 	}
+	return is_wanted;
 }
 
 int output_write(struct output *output, const struct report *report)

@@ -24,7 +24,8 @@ int outputs_add_sinks(struct output_list *outputs, const struct stream_setup *se
 		      struct timeline **timeline);
 /* A live capture shows at once, so that a killed tracer leaves it behind. */
 int outputs_begin_captures(struct output_list *outputs, bool shows_at_once);
-void outputs_flush_captures(struct output_list *outputs, uint64_t now);
+/* Returns false once standard output's reader has gone. */
+bool outputs_flush_captures(struct output_list *outputs, uint64_t now);
 
 int output_write(struct output *output, const struct report *report);
 bool output_prints_text(const struct output *output);

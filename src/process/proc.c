@@ -10,6 +10,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "process/stall.h"
 
 #define MAX_FILE_BYTES (64 << 20)
 #define MAX_COMMAND_BYTES 1024
@@ -27,7 +28,7 @@ enum {
 	STAT_FIELDS
 };
 
-char *proc_read(pid_t pid, const char *name, size_t *size)
+static char *read_file(pid_t pid, const char *name, size_t *size)
 {
 	VEC(char) text = {0};
 	char path[64];
@@ -54,6 +55,15 @@ char *proc_read(pid_t pid, const char *name, size_t *size)
 	if (size)
 		*size = text.count;
 	return text.items;
+}
+
+char *proc_read(pid_t pid, const char *name, size_t *size)
+{
+	pid_t before = stall_watch(pid);
+	char *text = read_file(pid, name, size);
+
+	stall_watch(before);
+	return text;
 }
 
 int proc_status(pid_t pid, struct proc_status *status)
@@ -265,8 +275,11 @@ bool proc_is_ours(void)
 bool memory_read(pid_t tid, uint64_t address, void *to, size_t size)
 {
 	struct iovec local = {to, size}, remote = {(void *)address, size};
+	pid_t before = stall_watch(tid);
+	bool is_read = process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 
-	return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+	stall_watch(before);
+	return is_read;
 }
 
 uint64_t memory_word(pid_t tid, uint64_t address)

@@ -6,6 +6,7 @@
 
 #include "base/intern.h"
 #include "process/proc.h"
+#include "process/stall.h"
 #include "resolve/internal.h"
 
 #define MAPPINGS_LIFETIME (20 * MILLISECOND)
@@ -26,6 +27,8 @@ struct elf_file *file_at(struct resolver *resolver, struct live_process *process
 			 uint64_t *bias)
 {
 	const struct mapping *mapping = mappings_find(&process->mappings, address);
+	pid_t before = stall_watch(process->info.pid);
+	struct elf_file *elf;
 
 	if (!mapping && clock_now() > process->mappings_expiry) {
 		mappings_update(&resolver->files, proc_living_thread(process->info.pid),
@@ -33,10 +36,13 @@ struct elf_file *file_at(struct resolver *resolver, struct live_process *process
 		process->mappings_expiry = clock_now() + MAPPINGS_LIFETIME;
 		mapping = mappings_find(&process->mappings, address);
 	}
-	if (!mapping || !mapping->elf)
-		return NULL;
-	*bias = mapping->bias;
-	return file_cache_twin(&resolver->files, mapping->elf);
+	elf = mapping && mapping->elf ? file_cache_twin(&resolver->files, mapping->elf) : NULL;
+	if (elf) {
+		*bias = mapping->bias;
+		elf_load_symbols(elf);
+	}
+	stall_watch(before);
+	return elf;
 }
 
 void name_address(struct resolver *resolver, struct live_process *process, uint64_t address,

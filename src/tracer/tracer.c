@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "process/stall.h"
 #include "tracer/internal.h"
 
 /* The analyser takes it that libbpf frees nothing, and so sees a leak in the generated code. */
@@ -227,11 +228,13 @@ void tracer_snapshot(struct tracer *tracer, pid_t pid)
 		bpf_program__attach_iter(tracer->skeleton->progs.snapshot_thread, &options);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 	char nothing;
+	pid_t before = stall_watch(pid);
 
 	/* Reading runs the program, which writes only to the ring. */
 	if (fd < 0 || read(fd, &nothing, sizeof(nothing)) < 0)
 		log_debug("no snapshot of process %d: %s", pid, strerror(errno));
 	if (fd >= 0)
 		close(fd);
+	stall_watch(before);
 	bpf_link__destroy(link);
 }
