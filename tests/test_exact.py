@@ -10,7 +10,9 @@ import pytest
 import harness
 from harness import CASES, PROGRAMS, start, trace, trace_source
 
-PLAIN_CASES = "cancelled children code_reuse deep exceptions generators odd_names plain_calls"
+PLAIN_CASES = (
+    "cancelled children code_reuse deep exceptions generators odd_names plain_calls siblings"
+)
 MILLISECOND = 1_000_000
 
 

@@ -45,7 +45,7 @@ def test_the_core(version, mock):
         reports[name] = Report({**whole, "processes": family})
         reports[name].target_printed = printed
     toured = reports.pop("tour")
-    assert len(reports) == 13
+    assert len(reports) == 14
     for report in reports.values():
         harness.assert_case_holds(report)
 

@@ -88,7 +88,7 @@ looped()
 @pytest.mark.parametrize("seed", range(3))
 def test_a_heap_full_of_rubbish(seed):
     """It overwrites words of its modules, types and dicts with one another's addresses, then stops."""
-    source = f"""import ctypes, decimal, gc, random, ssl
+    source = f"""import ctypes, decimal, gc, os, random, ssl
 dice, pause = random.Random({seed}), ctypes.CDLL(None).pause
 victims = [id(each) for each in gc.get_objects() if isinstance(each, (type, dict, type(os), type(len)))]
 values = victims + [0, 1, 2**31, 2**62, 2**64 - 1] * 500

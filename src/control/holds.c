@@ -1,5 +1,6 @@
 #include "control/holds.h"
 
+#include "base/clock.h"
 #include "control/targets.h"
 
 bool holds_have(const struct target *target, const struct python *python)
@@ -37,7 +38,7 @@ int holds_add(struct targets *targets, struct target *target, struct python *pyt
 	struct hold *hold;
 	int error = python_register(python, targets->tracer);
 
-	if (error || holds_have(target, python))
+	if (error || (holds_have(target, python) && target->unsure_until != NEVER))
 		return error;
 	resolver_add_interpreter(pipeline_lock(targets->pipeline), python->probes.index,
 				 python->interpreter);
@@ -45,6 +46,7 @@ int holds_add(struct targets *targets, struct target *target, struct python *pyt
 	hold = hold_new(targets, target->pid, python, target->is_sampled, &error);
 	if (hold)
 		vec_push(&target->holds, hold);
+	target->unsure_until = MIN(target->unsure_until, clock_now());
 	return error;
 }
 

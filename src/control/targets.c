@@ -187,6 +187,15 @@ static void inherit(struct targets *targets, const struct process_change *change
 	}
 	if (change->type == CHANGE_EXEC || probes_can_be_inherited(targets->tracer))
 		holds_inherit(origin, target);
+	if (change->type == CHANGE_EXEC)
+		target->unsure_until = origin->unsure_until;
+	else if (target->holds.count && !inherited_events_stay_put())
+		target->unsure_until = NEVER;
+	if (change->type == CHANGE_FORK && change->time < origin->unsure_until &&
+	    !target->is_sampled)
+		pipeline_warn(
+			targets->pipeline,
+			"some processes were forked by one that had only just started, and before Linux 6.12 the kernel may hide their first milliseconds of calls");
 }
 
 static void take_changes(struct targets *targets)

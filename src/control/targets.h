@@ -17,6 +17,7 @@ struct target {
 	bool is_admitted; /* its scope has been checked */
 	bool is_sampled;
 	bool is_unprobed; /* it was over its budget even when sampled */
+
 	struct container container;
 	uint64_t overhead; /* as of the budget's last check */
 	uint64_t debt;
@@ -28,6 +29,8 @@ struct target {
 	struct mapping_list mappings;
 	struct loaded_python loaded;
 	VEC(struct hold *) holds;
+	/* Up to then it had only inherited them, on a kernel that may take those away; or 0. */
+	uint64_t unsure_until;
 
 	struct native_probes native;
 };

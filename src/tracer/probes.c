@@ -110,6 +110,48 @@ struct attachment *probes_define(struct tracer *tracer, enum program program,
 	return unless_failed(attachment, error);
 }
 
+/*
+ * Switching between two tasks with the same inherited events, the kernel swaps their events instead
+ * of rescheduling them. A uprobe still goes by the task that its event was made for, so when one of
+ * the two exits, the other silently loses its breakpoints. From Linux 6.12 an inherited event with
+ * these fields in its samples is never swapped; earlier kernels refuse one.
+ */
+#define UNSWAPPABLE (PERF_SAMPLE_READ | PERF_SAMPLE_TID)
+
+static const struct perf_event_attr idle_event = {
+	.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = true};
+
+bool inherited_events_stay_put(void)
+{
+	static int answer = -1;
+	struct perf_event_attr attributes = idle_event;
+
+	if (answer < 0) {
+		int fd;
+
+		attributes.inherit = true;
+		attributes.sample_type = UNSWAPPABLE;
+		fd = open_event(attributes, 0, -1);
+		answer = fd >= 0;
+		if (fd >= 0)
+			close(fd);
+	}
+	return answer;
+}
+
+static int follow_thread(struct attachment *attachment, struct perf_event_attr attributes,
+			 pid_t tid)
+{
+	int error = 0;
+
+	/* Else an event that is not inherited keeps at least the thread's own children apart. */
+	if (attributes.inherit && inherited_events_stay_put())
+		attributes.sample_type = UNSWAPPABLE;
+	else if (attributes.inherit)
+		error = keep(attachment, open_event(idle_event, tid, -1));
+	return error < 0 ? error : keep(attachment, open_event(attributes, tid, -1));
+}
+
 static struct attachment *follow(const struct attachment *definition, pid_t pid, bool with_children)
 {
 	struct perf_event_attr attributes = {.type = PERF_TYPE_TRACEPOINT,
@@ -131,7 +173,7 @@ static struct attachment *follow(const struct attachment *definition, pid_t pid,
 			if (error < 0 || map_get(&followed, (uint64_t)*tid))
 				continue;
 			map_set(&followed, (uint64_t)*tid, 1);
-			error = keep(attachment, open_event(attributes, *tid, -1));
+			error = follow_thread(attachment, attributes, *tid);
 			error = error == -ESRCH ? 0 : error;
 		}
 		vec_free(&threads);

@@ -18,6 +18,8 @@ void probe_file_free(struct probe_file *file);
 
 /* Whether probes_define() can work: it needs tracefs. */
 bool probes_can_be_inherited(const struct tracer *tracer);
+/* If not, a child may lose the probes that it has inherited, so it needs its own. */
+bool inherited_events_stay_put(void);
 
 /*
  * Probes that pass through fork and exec, so that they see a child's first call. All get one

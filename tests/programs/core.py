@@ -29,6 +29,7 @@ def cases_and_tour(mock):
     for target in targets.values():
         assert target.stdout.readline() == "ready\n"
     targets["tour"] = tour.start(mock)
+    targets["pool"] = harness.start([harness.SYSTEM_PYTHON, harness.CASES / "siblings.py"])
     pids = ",".join(str(target.pid) for target in targets.values())
     tracer = harness.Tracer("-p", pids, "--step", "train_step")
     printed = {name: target.communicate("go\n")[0] for name, target in targets.items()}
