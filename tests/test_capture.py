@@ -68,7 +68,9 @@ def test_saved_captures_open_whole(name):
 @pytest.mark.parametrize("python, workload", [(None, "stdlib_mix.py"), ("torch", "torch_train.py")])
 def test_a_call_takes_at_most_eight_bytes(tmp_path, python, workload):
     python = harness.environment(python) if python else harness.SYSTEM_PYTHON
-    source = f"import runpy, sys; sys.argv[1:] = ['1']; run = lambda: runpy.run_path('{workload}'); run(); sys.argv[1:] = ['10000']; print('ready', flush=True); run()"
+    source = f"""import runpy, sys
+for sys.argv[1:] in (["1"], ["10000"]): runpy.run_path("{workload}"), print("ready", flush=True)
+"""
     target = harness.spawn([python, "-c", source], cwd=harness.WORKLOADS)
     assert "ready\n" in target.stdout
     report = harness.Tracer("-p", target.pid, "-d", "3", "-o", tmp_path / "a.pbt").finish()

@@ -57,5 +57,9 @@ def samplers(rate: int) -> dict[str, Observer]:
 
 
 def everyone() -> dict[str, Observer]:
-    exact = {"empty probes": ours("--empty-probes"), "exact": ours(), "cProfile": cprofile}
+    exact: dict[str, Observer] = {
+        "empty probes": ours("--empty-probes"),
+        "exact": ours(),
+        "cProfile": cprofile,
+    }
     return {**exact, **samplers(RATE)}
