@@ -6,28 +6,33 @@
 #include "process/proc.h"
 
 struct config {
+	/* What to watch. */
 	struct pid_list pids;
 	char **command;
-	bool all;
 	const char *container;
 	const char *cgroup;
-	bool is_wide; /* one of those three is given */
+	const char *captures[2]; /* to read */
+	bool all;
+	bool is_wide; /* all, a container or a cgroup */
+
+	/* How. */
 	bool is_sampled;
+	bool builtins;
+	bool empty_probes;
 	unsigned rate;
 	double max_overhead; /* as a fraction; 0 for no limit */
+	uint64_t duration;   /* 0: until stopped */
+	size_t buffer_bytes;
+	struct symbol_probe_list probes;
+
+	/* What to show, and where. */
+	const char *step_function;
+	struct narrowing narrowing;
+	struct output_list outputs;
+	uint64_t interval; /* 0: print only at the end */
+	uint64_t max_size; /* of a capture or a timeline */
 	const char *listen;
 	struct metric_limits metric_limits;
-	uint64_t duration; /* 0: until stopped */
-	size_t buffer_bytes;
-	bool builtins;
-	struct symbol_probe_list probes;
-	const char *step_function;
-	uint64_t interval; /* 0: print only at the end */
-	struct narrowing narrowing;
-	bool empty_probes;
-	struct output_list outputs;
 	bool has_named_output;
-	uint64_t max_size; /* of a capture or a timeline */
 	bool has_view;
-	const char *captures[2]; /* to read */
 };

@@ -162,7 +162,7 @@ int output_end(struct output *output, int error)
 		output->file = NULL;
 	}
 	user_enter();
-	if (!error && output->temporary)
+	if (!error && output->name && output->temporary)
 		error = publish(output);
 	discard_temporary(output);
 	user_leave();

@@ -105,7 +105,10 @@ pid_t stall_watch(pid_t pid)
 	before = __atomic_exchange_n(&own->pid, pid, __ATOMIC_ACQ_REL);
 	if (!before)
 		__atomic_store_n(&own->changes, own->changes + 1, __ATOMIC_RELAXED);
-	while (before == ABANDONED)
-		pause();
+	/* The watchdog is writing the report, and will end the process. */
+	if (before == ABANDONED) {
+		for (;;)
+			pause();
+	}
 	return before;
 }

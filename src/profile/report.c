@@ -1,5 +1,7 @@
 #include "profile/report.h"
 
+#include <assert.h>
+
 #include "base/clock.h"
 #include "profile/findings.h"
 
@@ -226,6 +228,7 @@ static void add_to_function(void *context, const struct report_node *node, bool 
 		number = table->open.count;
 		map_set(&table->indexes, node->symbol_id, number);
 	}
+	assert(table->open.items);
 	function = &table->process->functions.items[number - 1];
 	if (is_leaving) {
 		table->open.items[number - 1]--;

@@ -76,6 +76,7 @@ static void add_tree(struct rows *rows, const struct report_process *process)
 	VEC(struct map_entry) places = {0}; /* each node's row, and its thread's time */
 
 	outline_build(&outline, process);
+	vec_reserve(&places, outline.nodes.count);
 	vec_for(node, &outline.nodes) {
 		struct map_entry above = node->symbol ? places.items[node->parent]
 						      : (struct map_entry){NO_ROW, {node->total}};

@@ -16,6 +16,9 @@ FUNCTION(plain_exits, "push %rbx; sub $16, %rsp; call *%rdi; test %eax, %eax; jn
 		      "xor %eax, %eax; add $16, %rsp; pop %rbx; ret; 1: call *%rsi; jmp 2f; ud2;"
 		      "2: mov %ebx, %eax; add $16, %rsp; pop %rbx; ret");
 FUNCTION(ends_in_loop, "push %rbx; 1: dec %rdi; jne 1b; pop %rbx; ret");
+/* A landing pad, which nothing jumps to, follows the call that never returns. */
+FUNCTION(guards_stack, "push %rbx; 1: call *%rdi; sub %fs:0x28, %rdx; jne 2f; pop %rbx; ret;"
+		       "2: call __stack_chk_fail@PLT; mov %rax, %rbx; jmp 1b");
 FUNCTION(uses_base, "push %rbp; mov %rsp, %rbp; and $-64, %rsp; call *%rdi; jmp 1f; 1: leave; ret");
 FUNCTION(loses_argument, "mov (%rdi), %rdi; push %rbx; pop %rbx; jmp *%rdi");
 
@@ -66,6 +69,13 @@ TEST(a_loop_is_not_probed)
 	assert_true(sites.exits.items[0].context.stepped);
 }
 
+TEST(a_stack_protector_is_no_loop)
+{
+	find("guards_stack", (struct site_request){0});
+	assert_int_equal(sites.exits.count, 1);
+	assert_false(sites.exits.items[0].context.stepped);
+}
+
 TEST(a_realigned_stack_is_found_from_the_base)
 {
 	find("uses_base", (struct site_request){0});
@@ -84,6 +94,6 @@ TEST(an_argument_must_survive_to_the_entry_site)
 
 GROUP("sites", cmocka_unit_test(exits_are_the_branches_before_ret),
       cmocka_unit_test(an_exit_never_shares_the_entrys_instruction),
-      cmocka_unit_test(a_loop_is_not_probed),
+      cmocka_unit_test(a_loop_is_not_probed), cmocka_unit_test(a_stack_protector_is_no_loop),
       cmocka_unit_test(a_realigned_stack_is_found_from_the_base),
       cmocka_unit_test(an_argument_must_survive_to_the_entry_site))
