@@ -49,6 +49,23 @@ def test_two_hundred_rounds_of_attach_and_kill():
     assert target.communicate("stop\n")[0] == "right True\n"
 
 
+def test_a_definition_is_swept_only_once_its_tracer_is_gone():
+    """The first process stands for a tracer that is halfway through writing one."""
+    source = """import fcntl, os, sys
+os.system("mount -t tracefs none /mnt")
+file = os.open("/mnt/uprobe_events", os.O_WRONLY | os.O_APPEND)
+fcntl.lockf(file, fcntl.LOCK_EX, 1, 0x1234)
+os.write(file, f"p:pybpftrace/p{os.getpid()}_00001234_1 {sys.executable}:0\\n".encode())
+print("ready", flush=True), input()
+"""
+    other = harness.start(["unshare", "-m", harness.SYSTEM_PYTHON, "-c", source])
+    harness.trace_source("pass")
+    assert f"pybpftrace/p{other.pid}_" in definitions()
+    other.communicate("go\n")
+    harness.trace_source("pass")
+    assert f"pybpftrace/p{other.pid}_" not in definitions()
+
+
 def test_a_process_that_is_not_traced_gets_no_breakpoint():
     source = "import _decimal\nready()"
     target, earlier = start_source(source), start_source(source)

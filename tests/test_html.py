@@ -106,7 +106,9 @@ def test_kernels_and_processes(page):
 def test_a_large_and_deep_tree_draws_a_bounded_number_of_frames(chromium, tmp_path):
     """`make bench` times how long it takes to open."""
     target = harness.start([harness.SYSTEM_PYTHON, harness.PROGRAMS / "large_tree.py"])
-    assert len(harness.trace(target, "-o", tmp_path / "a.html").nodes) > 100_000
+    # The names come in one burst, which a busy machine may not drain in time.
+    report = harness.trace(target, "--buffer", "64M", "-o", tmp_path / "a.html")
+    assert len(report.nodes) > 100_000
     chromium.get(f"file://{tmp_path}/a.html")
     assert 10 < len(find(chromium, "#graph g")) < 5000 and len(functions(chromium)) == 25
     assert browser.errors(chromium) == []

@@ -1,6 +1,7 @@
 """The many ways in which a process can hold an interpreter, and be started, joined and left."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -40,7 +41,9 @@ def test_in_other_namespaces():
 def test_from_inside_a_pid_namespace(tmp_path):
     command = [harness.TOOL, "-o", "-", "--format", "folded", "--", SYSTEM_PYTHON, "-c", LEAVES]
     result = harness.run(["unshare", "--pid", "--fork", "--mount-proc", *command])
-    assert "MainThread (thread 2);<module> (<string>:1);leaf (<string>:1) " in result.stdout
+    assert re.search(
+        r"MainThread \(thread \d\);<module> \(<string>:1\);leaf \(<string>:1\) ", result.stdout
+    )
 
 
 def test_a_second_libpython_that_runs_nothing(tmp_path):

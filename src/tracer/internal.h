@@ -25,6 +25,13 @@ struct closer {
 	int workers;
 };
 
+struct tracefs {
+	int root; /* negative if there is none */
+	int lock;
+	uint32_t owner; /* the byte that is locked */
+	uint32_t definitions;
+};
+
 struct tracer {
 	struct probes *skeleton;
 	struct shared_state *shared;
@@ -32,7 +39,7 @@ struct tracer {
 	struct closer closer;
 	struct interpreter_probes calibration;
 	struct attachment_list calibration_held;
-	int tracefs;	       /* a negative errno if there is none */
+	struct tracefs tracefs;
 	int empty_programs[2]; /* by enum program; 0 unless they are used */
 	bool has_multi;
 	int native_sites_fd;
@@ -64,8 +71,8 @@ void closer_wait(struct closer *closer);
 bool multi_is_usable(void);
 int multi_attach(int program, const struct probe_file *file, pid_t pid);
 
-int tracefs_open(void);
-void tracefs_close(int tracefs);
-int tracefs_define(struct tracer *tracer, const struct probe_file *files, size_t count,
+void tracefs_open(struct tracefs *tracefs);
+void tracefs_close(struct tracefs *tracefs);
+int tracefs_define(struct tracefs *tracefs, const struct probe_file *files, size_t count,
 		   struct attachment *attachment);
 void tracefs_undefine(const struct attachment *attachment);

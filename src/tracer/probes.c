@@ -14,7 +14,6 @@
 #define MAX_CLOSING_THREADS 64
 #define CLOSER_STACK_BYTES (128 << 10)
 #define MAX_FOLLOW_ROUNDS 16
-#define MAX_DEFINE_TRIES 3
 
 void probe_file_add(struct probe_file *file, uint64_t offset, uint64_t cookie)
 {
@@ -30,7 +29,7 @@ void probe_file_free(struct probe_file *file)
 
 bool probes_can_be_inherited(const struct tracer *tracer)
 {
-	return tracer->tracefs >= 0;
+	return tracer->tracefs.root >= 0;
 }
 
 bool probes_attach_in_bulk(const struct tracer *tracer)
@@ -93,20 +92,13 @@ struct attachment *probes_define(struct tracer *tracer, enum program program,
 				 const struct probe_file *files, size_t count, uint64_t cookie)
 {
 	struct attachment *attachment = alloc_zeroed(1, sizeof(*attachment));
-	struct perf_event_attr attributes = {.type = PERF_TYPE_TRACEPOINT};
-	int error = -ENOENT;
+	int error = tracefs_define(&tracer->tracefs, files, count, attachment);
+	struct perf_event_attr attributes = {.type = PERF_TYPE_TRACEPOINT,
+					     .config = attachment->event_id};
 
-	/* Another tracer that is just starting sweeps up definitions that are not yet in use. */
-	for (int tries = 0; tries < MAX_DEFINE_TRIES && (error == -ENOENT || error == -EINVAL);
-	     tries++) {
-		if (attachment->event_name[0])
-			tracefs_undefine(attachment);
-		error = tracefs_define(tracer, files, count, attachment);
-		attributes.config = attachment->event_id;
-		if (!error)
-			error = open_with_program(attachment, attributes, getpid(), -1,
-						  tracer_program_fd(tracer, program), cookie);
-	}
+	if (!error)
+		error = open_with_program(attachment, attributes, getpid(), -1,
+					  tracer_program_fd(tracer, program), cookie);
 	return unless_failed(attachment, error);
 }
 

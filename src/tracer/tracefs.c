@@ -1,6 +1,10 @@
 /*
  * Uprobe events defined through tracefs: the only kind that children inherit. A definition puts no
  * breakpoint anywhere by itself, but it outlives a killed tracer, so each start sweeps up.
+ *
+ * A living tracer's must stay even while they are not in use: one that is swept while it is being
+ * written comes back without its first sites. Pids cannot tell who lives, as all PID namespaces
+ * share tracefs. So each tracer locks one byte of the file of definitions, and names them after it.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -35,7 +39,7 @@ static int open_definitions(int tracefs)
 	return openat(tracefs, DEFINITIONS, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
-/* The kernel refuses to remove one that is in use, which protects every living tracer's. */
+/* The kernel refuses to remove one that is in use. */
 static void undefine(int tracefs, const char *name)
 {
 	int fd = open_definitions(tracefs);
@@ -46,9 +50,22 @@ static void undefine(int tracefs, const char *name)
 	close(fd);
 }
 
-static void sweep(int tracefs)
+static struct flock byte_at(uint32_t owner)
 {
-	int fd = openat(tracefs, DEFINITIONS, O_RDONLY | O_CLOEXEC);
+	return (struct flock){.l_type = F_WRLCK, .l_start = owner, .l_len = 1};
+}
+
+static bool is_another_tracers(const struct tracefs *tracefs, const char *name)
+{
+	const char *owner = strchr(name, '_');
+	struct flock lock = byte_at(owner ? (uint32_t)strtoul(owner + 1, NULL, 16) : 0);
+
+	return fcntl(tracefs->lock, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+static void sweep(const struct tracefs *tracefs)
+{
+	int fd = openat(tracefs->root, DEFINITIONS, O_RDONLY | O_CLOEXEC);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	VEC(char *) names = {0};
 	char *line = NULL;
@@ -64,7 +81,8 @@ static void sweep(int tracefs)
 			vec_push(&names, alloc_printf("%s", name));
 	}
 	vec_for(name, &names) {
-		undefine(tracefs, *name);
+		if (!is_another_tracers(tracefs, *name))
+			undefine(tracefs->root, *name);
 		free(*name);
 	}
 	vec_free(&names);
@@ -73,7 +91,7 @@ static void sweep(int tracefs)
 		fclose(file);
 }
 
-int tracefs_open(void)
+static int find_root(void)
 {
 	static const char *const usual[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
 	int root = -ENOENT;
@@ -83,14 +101,37 @@ int tracefs_open(void)
 					   : mount_privately();
 		if (root < 0)
 			continue;
-		if (faccessat(root, DEFINITIONS, W_OK, AT_EACCESS) == 0) {
-			sweep(root);
+		if (faccessat(root, DEFINITIONS, W_OK, AT_EACCESS) == 0)
 			return root;
-		}
 		close(root);
 		root = -EACCES;
 	}
 	return root;
+}
+
+static bool take_lock(struct tracefs *tracefs)
+{
+	struct flock lock;
+
+	tracefs->lock = open_definitions(tracefs->root);
+	do {
+		tracefs->owner = arc4random();
+		lock = byte_at(tracefs->owner);
+		if (fcntl(tracefs->lock, F_OFD_SETLK, &lock) == 0)
+			return true;
+	} while (errno == EAGAIN);
+	return false;
+}
+
+void tracefs_open(struct tracefs *tracefs)
+{
+	tracefs->root = find_root();
+	if (tracefs->root < 0)
+		return;
+	if (take_lock(tracefs))
+		sweep(tracefs);
+	else
+		tracefs_close(tracefs);
 }
 
 static int read_event_id(struct attachment *attachment)
@@ -111,17 +152,16 @@ static int read_event_id(struct attachment *attachment)
 }
 
 /* All sites share one event, as the kernel takes a tenth of a second to take down each event. */
-int tracefs_define(struct tracer *tracer, const struct probe_file *files, size_t count,
+int tracefs_define(struct tracefs *tracefs, const struct probe_file *files, size_t count,
 		   struct attachment *attachment)
 {
-	int fd = open_definitions(tracer->tracefs), error = 0;
+	int fd = open_definitions(tracefs->root), error = 0;
 
 	if (fd < 0)
 		return -errno;
-	attachment->tracefs = tracer->tracefs;
-	/* A pid alone is not unique: tracefs is shared by all PID namespaces. */
-	snprintf(attachment->event_name, sizeof(attachment->event_name), "p%d_%08x", getpid(),
-		 arc4random());
+	attachment->tracefs = tracefs->root;
+	snprintf(attachment->event_name, sizeof(attachment->event_name), "p%d_%08x_%u", getpid(),
+		 tracefs->owner, ++tracefs->definitions);
 	for (const struct probe_file *file = files; file < files + count; file++) {
 		vec_for(offset, &file->offsets) {
 			if (!error && dprintf(fd, "p:" GROUP "/%s /proc/self/fd/%d:0x%" PRIx64 "\n",
@@ -138,11 +178,15 @@ void tracefs_undefine(const struct attachment *attachment)
 	undefine(attachment->tracefs, attachment->event_name);
 }
 
-void tracefs_close(int tracefs)
+void tracefs_close(struct tracefs *tracefs)
 {
-	if (tracefs < 0)
+	if (tracefs->root < 0)
 		return;
 	/* A definition stays if it was still in use when its turn came. */
-	sweep(tracefs);
-	close(tracefs);
+	if (tracefs->lock >= 0) {
+		sweep(tracefs);
+		close(tracefs->lock);
+	}
+	close(tracefs->root);
+	tracefs->root = -ENOENT;
 }

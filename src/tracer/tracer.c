@@ -82,7 +82,7 @@ struct tracer *tracer_new(size_t ring_bytes, bool may_sample)
 	raise_file_limit();
 	pthread_mutex_init(&tracer->closer.lock, NULL);
 	pthread_cond_init(&tracer->closer.idle, NULL);
-	tracer->tracefs = tracefs_open();
+	tracefs_open(&tracer->tracefs);
 	error = load(tracer, ring_bytes, may_sample);
 	if (!error)
 		return tracer;
@@ -102,7 +102,7 @@ void tracer_free(struct tracer *tracer)
 	probes__destroy(tracer->skeleton);
 	closer_wait(&tracer->closer);
 	vec_free(&tracer->closer.pending);
-	tracefs_close(tracer->tracefs);
+	tracefs_close(&tracer->tracefs);
 	free(tracer);
 }
 
