@@ -95,6 +95,7 @@ struct thread {
 	__u64 searched_head; /* identifies the list of states that was last searched in vain */
 	__u64 last_entry;    /* the frame, if the last event was its entry */
 	__u64 last_code;
+	__u64 last_placed_collection;
 	__u32 lost;
 	__u32 entries;
 	struct cost cost;
@@ -117,8 +118,10 @@ struct thread {
 
 	/* For the scheduler's probes. */
 	__u32 watched_tid; /* 0 until the reader knows the thread */
-	__u32 wants_gil;
+	__u32 wait_weight; /* how many waits for the GIL its present one stands for, or 0 */
 	__u64 woken;
+	__u64 wait_start; /* these two, if that is more than one */
+	__u64 holder;
 };
 
 _Static_assert(sizeof(struct thread) < PAGE_BYTES - 128, "larger task storage may not allocate");

@@ -11,6 +11,7 @@
 /* A register is compared with the thread state on its site's first hits, then now and again. */
 #define TRUSTED_AFTER 64
 #define RECHECK_EVERY 1024
+#define PLACED_COLLECTION_SPACING_NS 20000000
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -174,12 +175,26 @@ static __always_inline void leave(struct view *view, struct pt_regs *regs,
 	send_exit(thread, 0, 0);
 }
 
+/* In a sampled process that takes a walk of the whole stack, too dear for each young collection. */
+static __always_inline bool may_place_collection(struct thread *thread, __u32 generation)
+{
+	__u64 now;
+
+	if (!thread->process.is_sampled || generation >= GC_GENERATIONS - 1 || thread->calls)
+		return true;
+	now = bpf_ktime_get_ns();
+	if (now - thread->last_placed_collection < PLACED_COLLECTION_SPACING_NS)
+		return false;
+	thread->last_placed_collection = now;
+	return true;
+}
+
 static __noinline void start_collection(struct view *view, __u32 generation, __u64 stack_pointer)
 {
 	struct thread *thread = view->thread;
 	struct native_event *event;
 
-	if (!follow(view, running_frame(view)))
+	if (!follow(view, may_place_collection(thread, generation) ? running_frame(view) : 0))
 		return;
 	close_calls_before(view, stack_pointer);
 	event = reserve_here(thread, EVENT_NATIVE, sizeof(*event));

@@ -9,6 +9,35 @@
 #define SYSCALL_FUTEX 202
 #define TASK_RUNNING 0
 
+/*
+ * Threads may hand the GIL over many thousand times a second. Following each wait would cost a
+ * sampled process several percent, so each CPU follows about so many in a window, chosen at random.
+ */
+#define PACE_WINDOW_NS 100000000
+#define MOST_WAITS_IN_WINDOW 128
+#define MOST_PASSED 255
+
+struct pace {
+	__u64 since;
+	__u32 waits;
+	__u32 passed; /* for each that is followed; one less than a power of two */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct pace);
+} paces SEC(".maps");
+
+/* Followed waits, by their task's id. Where all are sampled, that spares most tasks a look-up. */
+static __u32 open_waits[1024];
+
+static __always_inline __u32 *open_waits_of(const struct task_struct *task)
+{
+	return &open_waits[task->pid % (sizeof(open_waits) / sizeof(open_waits[0]))];
+}
+
 static __always_inline struct thread *watched(struct task_struct *task)
 {
 	struct thread *thread = shared.live ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
@@ -58,31 +87,105 @@ static __always_inline bool waits_for_gil(struct task_struct *task, const struct
 	return true;
 }
 
+static __always_inline void adjust(struct pace *pace)
+{
+	__u64 now = bpf_ktime_get_ns(), elapsed = now - pace->since;
+
+	if (elapsed < PACE_WINDOW_NS && pace->waits < MOST_WAITS_IN_WINDOW)
+		return;
+	if (elapsed < PACE_WINDOW_NS)
+		pace->passed = (2 * pace->passed + 1) & MOST_PASSED;
+	else if (!pace->waits || elapsed > 2 * PACE_WINDOW_NS)
+		pace->passed = 0;
+	else if (pace->waits < MOST_WAITS_IN_WINDOW / 4)
+		pace->passed /= 2;
+	pace->since = now;
+	pace->waits = 0;
+}
+
+/* Of a sampled process, only waits for the GIL are of interest. */
+static __always_inline void begin_wait(struct task_struct *task, struct thread *thread,
+				       struct pace *pace, __u64 holder)
+{
+	thread->wait_weight = pace->passed + 1;
+	pace->waits++;
+	if (shared.samples_all)
+		__sync_fetch_and_add(open_waits_of(task), 1);
+	if (!pace->passed) {
+		send_state(thread->watched_tid, THREAD_WANTS_GIL, holder);
+		return;
+	}
+	thread->wait_start = bpf_ktime_get_ns();
+	thread->holder = holder;
+}
+
+static __always_inline void send_sampled_wait(const struct thread *thread)
+{
+	struct call_event *event = reserve_for(thread->watched_tid, EVENT_STATE, sizeof(*event));
+	__u64 weight;
+
+	if (!event) {
+		count_loss(NULL);
+		return;
+	}
+	weight = (event->head.time - thread->wait_start) * thread->wait_weight;
+	event->head.flags = THREAD_SAMPLED_WAIT;
+	event->head.depth = weight >> 32 ? ~0U : weight;
+	event->subject = thread->holder;
+	submit(event);
+}
+
+static __always_inline void leave_cpu(struct task_struct *task, bool preempted, struct pace *pace)
+{
+	bool is_passed = pace->passed && bpf_get_prandom_u32() & pace->passed;
+	struct thread *thread = is_passed && shared.samples_all ? NULL : watched(task);
+	__u8 state = THREAD_BLOCKED;
+	__u64 holder = 0;
+
+	if (thread) {
+		/* One that has hit no probe yet knows nothing of its process. */
+		if (thread->generation != shared.generation && !thread->announced)
+			refresh(thread, task);
+		if (preempted || task->__state == TASK_RUNNING)
+			state = THREAD_RUNNABLE;
+		else if (waits_for_gil(task, thread, &holder))
+			state = THREAD_WANTS_GIL;
+		thread->woken = 0;
+		/* An exact process may move to sampling in the middle of a wait. */
+		thread->wait_weight = state == THREAD_WANTS_GIL && !thread->process.is_sampled;
+		if (!thread->process.is_sampled)
+			send_state(thread->watched_tid, state, holder);
+		else if (state == THREAD_WANTS_GIL && !is_passed)
+			begin_wait(task, thread, pace, holder);
+	}
+	if (!is_passed && (pace->passed || pace->waits))
+		adjust(pace);
+}
+
+static __always_inline void take_cpu(struct task_struct *task)
+{
+	struct thread *thread = shared.samples_all && !*open_waits_of(task) ? NULL : watched(task);
+
+	if (!thread || (thread->process.is_sampled && !thread->wait_weight))
+		return;
+	if (shared.samples_all && thread->process.is_sampled)
+		__sync_fetch_and_add(open_waits_of(task), -1);
+	if (thread->wait_weight > 1)
+		send_sampled_wait(thread);
+	else
+		send_state(thread->watched_tid, THREAD_RUNNING, thread->woken);
+	thread->wait_weight = 0;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(task_switch, bool preempted, struct task_struct *leaving, struct task_struct *coming)
 {
-	struct thread *thread = watched(leaving);
+	__u32 first = 0;
+	struct pace *pace = bpf_map_lookup_elem(&paces, &first);
 
-	if (thread) {
-		__u64 holder = 0;
-		__u8 state = THREAD_BLOCKED;
-
-		/* One that has hit no probe yet knows nothing of its process. */
-		if (thread->generation != shared.generation && !thread->announced)
-			refresh(thread, leaving);
-		if (preempted || leaving->__state == TASK_RUNNING)
-			state = THREAD_RUNNABLE;
-		else if (waits_for_gil(leaving, thread, &holder))
-			state = THREAD_WANTS_GIL;
-		thread->woken = 0;
-		/* Of a sampled process, only waits for the GIL are of interest. */
-		thread->wants_gil = state == THREAD_WANTS_GIL;
-		if (!thread->process.is_sampled || thread->wants_gil)
-			send_state(thread->watched_tid, state, holder);
-	}
-	thread = watched(coming);
-	if (thread && (!thread->process.is_sampled || thread->wants_gil))
-		send_state(thread->watched_tid, THREAD_RUNNING, thread->woken);
+	if (pace)
+		leave_cpu(leaving, preempted, pace);
+	take_cpu(coming);
 	return 0;
 }
 

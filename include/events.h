@@ -43,8 +43,10 @@ enum event_type {
 enum thread_state {
 	THREAD_RUNNING, /* the time at which it was woken, or 0 */
 	THREAD_RUNNABLE,
-	THREAD_WANTS_GIL, /* the pthread id of the holder */
-	THREAD_BLOCKED,	  /* nonzero if it was found so at attach */
+	THREAD_WANTS_GIL,    /* the pthread id of the holder */
+	THREAD_BLOCKED,	     /* nonzero if it was found so at attach */
+	THREAD_SAMPLED_WAIT, /* the holder again; `depth` is the nanoseconds that this wait stands
+				for */
 };
 
 enum event_flag {

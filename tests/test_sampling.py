@@ -1,6 +1,9 @@
 """--mode sample, and --max-overhead, which falls back on it."""
 
+import re
 import shutil
+
+import pytest
 
 import harness
 from harness import PROGRAMS, start, trace, trace_source
@@ -95,6 +98,40 @@ threads = [threading.Thread(target=hog) for _ in range(2)]
     assert (report.sum("total_ns", kind="gil") > 20_000_000) == (
         not each_version.version.endswith("t")
     )
+
+
+def test_waits_for_the_gil_by_the_thousand_are_estimated(tmp_path):
+    """Of six threads that all want the GIL, five wait at any time."""
+    source = """
+import threading
+sys.setswitchinterval(0.0002)
+def spin():
+    while time.monotonic() < end: sum(range(100))
+ready()
+end = time.monotonic() + 3
+threads = [threading.Thread(target=spin) for _ in range(6)]
+[thread.start() for thread in threads], [thread.join() for thread in threads], os._exit(0)
+"""
+    report = trace_source(source, *SAMPLE, "-o", tmp_path / "a.prom")
+    assert report.warns("their time is an estimate")
+    waited = report.sum("total_ns", kind="gil")
+    assert 0.7 < waited / (5 * 3e9) < 1.3
+    assert report.sum("gil_wait_ns", kind="gil") == pytest.approx(waited, rel=0.01)
+    assert report.sum("samples", kind="gil") == 0
+    metric = re.search(r"^pybpftrace_gil_wait\S+ (.*)", (tmp_path / "a.prom").read_text(), re.M)
+    assert float(metric[1]) == pytest.approx(waited / 1e9, rel=0.01)
+
+
+def test_frequent_young_collections_are_all_counted_and_some_placed():
+    source = """
+import gc
+def collect():
+    for _ in range(2000): gc.collect(0)
+gc.disable(), ready(), collect(), os._exit(0)
+"""
+    report = trace_source(source, *SAMPLE)
+    assert report.calls(kind="gc") == 2000
+    assert {node.above.name for node in report.find(kind="gc")} == {"collect", "MainThread"}
 
 
 def test_it_serves_an_interpreter_that_exact_mode_refuses(tmp_path):

@@ -13,6 +13,7 @@
 #define BATCH_EVENTS 16384
 #define BUSY_POLL_MS 4
 #define IDLE_POLL_MS 32
+#define SAMPLED_TRICKLE 256
 #define ABANDON_PATIENCE (2 * SECOND)
 /* Open calls count only up to so long ago, so that no event still on its way can disagree. */
 #define METRICS_LAG (10 * MILLISECOND)
@@ -93,7 +94,7 @@ static void *drain(void *argument)
 		pipeline_unlock(pipeline);
 		if (should_stop)
 			return NULL;
-		pause = count ? BUSY_POLL_MS : MIN(pause * 2, IDLE_POLL_MS);
+		pause = count > pipeline->trickle ? BUSY_POLL_MS : MIN(pause * 2, IDLE_POLL_MS);
 		if (count < BATCH_EVENTS)
 			tracer_wait(pipeline->tracer, pause);
 	}
@@ -104,6 +105,7 @@ int pipeline_start(struct pipeline *pipeline, const struct trace_info *info)
 	int error;
 
 	pipeline->start = clock_now();
+	pipeline->trickle = info->is_sampled ? SAMPLED_TRICKLE : 0;
 	resolver_start(pipeline->resolver, pipeline->start, info);
 	tracer_start(pipeline->tracer);
 	error = -pthread_create(&pipeline->thread, NULL, drain, pipeline);

@@ -18,6 +18,7 @@ struct pipeline {
 	struct tracer *tracer;
 	uint64_t start;
 	int changes_fd; /* readable while there are changes to take */
+	size_t trickle; /* so few events at a time are no reason to poll faster */
 	pthread_t thread;
 	bool is_running;
 

@@ -11,6 +11,7 @@
 /* After an exec the loader has yet to map libpython, so look again soon, then ever more rarely. */
 #define FIRST_LOOK_INTERVAL (250 * MICROSECOND)
 #define LAST_LOOK_INTERVAL (100 * MILLISECOND)
+#define LAST_SAMPLED_LOOK_INTERVAL (500 * MILLISECOND)
 #define FORK_SETTLING_TIME (5 * MILLISECOND)
 #define OVERDUE SECOND
 /* A wide scope has many more processes, and keeps an eye on none that is not Python. */
@@ -244,8 +245,8 @@ static uint64_t next_look_at(const struct target *target)
 /* Returns whether to keep it. */
 static bool attend(struct targets *targets, struct target *target, uint64_t now)
 {
-	uint64_t last_interval =
-		targets->config->is_wide ? LAST_WIDE_LOOK_INTERVAL : LAST_LOOK_INTERVAL;
+	uint64_t usual = target->is_sampled ? LAST_SAMPLED_LOOK_INTERVAL : LAST_LOOK_INTERVAL;
+	uint64_t last_interval = targets->config->is_wide ? LAST_WIDE_LOOK_INTERVAL : usual;
 	struct problem problem;
 	int error = target_look(targets, target, &problem);
 

@@ -224,7 +224,8 @@ static void take_from_thread(struct timeline *timeline, const struct record *rec
 		enter(timeline, track, record);
 	} else if (record->type == RECORD_EXIT && track->open.count) {
 		leave(timeline, track, record->time);
-	} else if (record->type == RECORD_SAMPLE) {
+	} else if (record->type == RECORD_SAMPLE &&
+		   !sample_is_wait(timeline->profile, record->sample)) {
 		samples = track_of(timeline, record->thread, true);
 		add_sample(timeline,
 			   samples ? samples

@@ -164,6 +164,7 @@ static void add_sample(struct profile *profile, struct thread_profile *thread,
 		       const struct sample *sample)
 {
 	uint32_t index = thread->root;
+	struct tally *tally;
 
 	for (uint32_t i = 0; i < sample->depth; i++) {
 		uint32_t child = child_of(profile, thread->process, index, sample->symbols[i]);
@@ -173,8 +174,13 @@ static void add_sample(struct profile *profile, struct thread_profile *thread,
 			break;
 		index = child;
 	}
-	thread->process->nodes.items[index].tally.samples++;
-	thread->process->nodes.items[index].tally.time += sample->weight;
+	tally = &thread->process->nodes.items[index].tally;
+	tally->time += sample->weight;
+	if (sample_is_wait(profile, sample)) {
+		tally->waits[STATE_GIL] += sample->weight;
+		return;
+	}
+	tally->samples++;
 	profile->samples++;
 }
 

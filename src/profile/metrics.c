@@ -166,6 +166,10 @@ static void add_sample(struct metrics *metrics, struct metered_thread *thread,
 {
 	struct series *series = NULL;
 
+	if (sample_is_wait(metrics->profile, sample)) {
+		thread->process->workload->gil_wait += sample->weight;
+		return;
+	}
 	metrics->samples++;
 	for (uint32_t i = 0; i < sample->depth; i++) {
 		series = series_of(metrics, thread->process, sample->symbols[i], SERIES_CPU);

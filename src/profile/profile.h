@@ -104,3 +104,9 @@ void profile_restart(struct profile *profile, uint64_t now);
 
 /* Whether the time that passes now counts for the thread's innermost call. */
 bool thread_is_timed(const struct thread_profile *thread);
+
+/* It stands for waits for the GIL, not for time on a CPU. */
+static inline bool sample_is_wait(const struct profile *profile, const struct sample *sample)
+{
+	return sample->depth == 1 && profile->symbols.items[sample->symbols[0]]->kind == KIND_GIL;
+}

@@ -52,6 +52,7 @@ struct live_process {
 	uint64_t import_time;
 	uint64_t untraced_since; /* the first and last events that brought callees without probes */
 	uint64_t untraced_until;
+	bool has_sampled_waits;
 };
 
 /* A call that is open. Its position is as events.h describes, and includes itself. */

@@ -4,6 +4,7 @@
 
 /* A waiter wakes every few milliseconds only to ask again. Sleeping again this soon is one wait. */
 #define RETRY_TIME (200 * MICROSECOND)
+#define PLAIN_WAIT "GIL wait"
 
 static void set_state(struct resolver *resolver, struct live_thread *thread, enum state state,
 		      uint64_t time)
@@ -40,13 +41,18 @@ void resolver_flush(struct resolver *resolver, uint64_t now)
 	}
 }
 
+static uint32_t unknown_holder(struct resolver *resolver)
+{
+	return symbol_id(resolver, &(struct symbol){KIND_GIL, intern(PLAIN_WAIT)});
+}
+
 /* 0 if it is the waiter itself, which is then handing the lock over. */
 static uint32_t holder_symbol(struct resolver *resolver, const struct live_thread *waiter,
 			      uint64_t pthread)
 {
 	const struct live_thread *holder =
 		map_get_pointer(&waiter->process->threads_by_pthread, pthread);
-	struct symbol symbol = {KIND_GIL, intern("GIL wait")};
+	struct symbol symbol = {KIND_GIL, intern(PLAIN_WAIT)};
 	uint32_t function = holder ? innermost_function(holder) : 0;
 
 	if (holder == waiter)
@@ -86,6 +92,23 @@ static void wait_for_gil(struct resolver *resolver, struct live_thread *thread, 
 	     &(struct record){.type = RECORD_ENTER, .time = time, .symbol = symbol});
 }
 
+static void take_sampled_wait(struct resolver *resolver, struct live_thread *thread,
+			      const struct call_event *event, uint64_t time)
+{
+	uint32_t symbol = holder_symbol(resolver, thread, event->subject);
+	struct sample sample = {.weight = event->head.depth, .symbols = &symbol, .depth = 1};
+
+	if (!thread->process->has_sampled_waits)
+		warn_about(
+			resolver, thread->process,
+			"it waits for the GIL so often that only some waits are followed, so their time is an estimate, and their count too low");
+	thread->process->has_sampled_waits = true;
+	symbol = symbol ? symbol : unknown_holder(resolver);
+	stop_waiting(resolver, thread, time);
+	emit(resolver, thread,
+	     &(struct record){.type = RECORD_SAMPLE, .time = time, .sample = &sample});
+}
+
 void take_state(struct resolver *resolver, struct live_thread *thread,
 		const struct call_event *event)
 {
@@ -97,6 +120,8 @@ void take_state(struct resolver *resolver, struct live_thread *thread,
 	thread->has_run |= !is_snapshot;
 	if (event->head.flags == THREAD_WANTS_GIL) {
 		wait_for_gil(resolver, thread, event->subject, time);
+	} else if (event->head.flags == THREAD_SAMPLED_WAIT) {
+		take_sampled_wait(resolver, thread, event, time);
 	} else if (event->head.flags != THREAD_RUNNING) {
 		stop_waiting(resolver, thread, time);
 		set_state(resolver, thread,

@@ -173,6 +173,11 @@ void tracer_set_scope(struct tracer *tracer, bool samples_all, bool watches_all)
 {
 	tracer->shared->samples_all = samples_all;
 	tracer->shared->watches_all = watches_all;
+	/* Only exact mode tells a wait for a CPU from any other. */
+	if (samples_all) {
+		bpf_link__destroy(tracer->skeleton->links.task_wakeup);
+		tracer->skeleton->links.task_wakeup = NULL;
+	}
 }
 
 static int processes_fd(const struct tracer *tracer)

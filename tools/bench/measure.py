@@ -59,14 +59,13 @@ class Trace:
     pid: int
     attach_seconds: float
     detach_seconds: float = 0
-    cpu_seconds: float = 0
     peak_megabytes: float = 0
     report: dict[str, Any] = dataclasses.field(default_factory=dict)
 
 
 def cpu_seconds(pid: int) -> float:
-    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(path.read_text().split()[0]) for path in tasks) / 1e9
+    """It reads the clock that clock_getcpuclockid() would give, which counts ended threads too."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def megabytes(pid: int, field: str = "VmHWM") -> float:
@@ -84,9 +83,7 @@ def traced(*options: object) -> Iterator[Trace]:
             if not (line := tracer.stderr.readline()).startswith("pybpftrace: tracing"):
                 raise RuntimeError(line)
             trace = Trace(tracer.pid, time.perf_counter() - start)
-            cpu_before = cpu_seconds(tracer.pid)
             yield trace
-            trace.cpu_seconds = cpu_seconds(tracer.pid) - cpu_before
             trace.peak_megabytes = megabytes(tracer.pid)
             start = time.perf_counter()
             tracer.send_signal(signal.SIGINT)

@@ -9,7 +9,7 @@ import subprocess
 import time
 from typing import Callable, ContextManager, Iterator, Sequence
 
-from measure import ENVIRONMENTS, Target, Trace, cpu_seconds, megabytes, running, traced
+from measure import ENVIRONMENTS, Target, Trace, megabytes, running, traced
 
 Observer = Callable[[Target], ContextManager[Trace]]
 RATE = 99
@@ -32,11 +32,10 @@ def peer(command: Sequence[object], target: Target) -> Iterator[Trace]:
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with running([*command, "-p", target.pid], **quiet) as process:
         time.sleep(PEER_START_SECONDS)
-        trace, before = Trace(process.pid, 0), cpu_seconds(process.pid)
+        trace = Trace(process.pid, 0)
         yield trace
         if process.poll() is not None:
             raise RuntimeError(f"{command[0]} ended early")
-        trace.cpu_seconds = cpu_seconds(process.pid) - before
         trace.peak_megabytes = megabytes(process.pid)
         process.send_signal(signal.SIGINT)
         process.wait()

@@ -113,6 +113,8 @@ def web_server(port: str) -> Work:
             enough.wait()
 
     server = http.server.ThreadingHTTPServer(("127.0.0.1", int(port)), Handler)
+    # The client is killed in mid-request.
+    server.handle_error = lambda *_: None
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return work
 
