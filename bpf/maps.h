@@ -95,7 +95,9 @@ struct thread {
 	__u64 searched_head; /* identifies the list of states that was last searched in vain */
 	__u64 last_entry;    /* the frame, if the last event was its entry */
 	__u64 last_code;
-	__u64 last_placed_collection;
+	__u64 gil;		      /* its address */
+	__u32 gil_state;	      /* the low half of `state`, when that was found */
+	__u32 last_placed_collection; /* in milliseconds */
 	__u32 lost;
 	__u32 entries;
 	struct cost cost;
@@ -119,8 +121,10 @@ struct thread {
 	/* For the scheduler's probes. */
 	__u32 watched_tid; /* 0 until the reader knows the thread */
 	__u32 wait_weight; /* how many waits for the GIL its present one stands for, or 0 */
-	__u64 woken;
-	__u64 wait_start; /* these two, if that is more than one */
+	union {
+		__u64 woken; /* in an exact process */
+		__u64 wait_start;
+	};
 	__u64 holder;
 };
 

@@ -11,7 +11,7 @@
 /* A register is compared with the thread state on its site's first hits, then now and again. */
 #define TRUSTED_AFTER 64
 #define RECHECK_EVERY 1024
-#define PLACED_COLLECTION_SPACING_NS 20000000
+#define PLACED_COLLECTION_SPACING_MS 20
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -178,12 +178,12 @@ static __always_inline void leave(struct view *view, struct pt_regs *regs,
 /* In a sampled process that takes a walk of the whole stack, too dear for each young collection. */
 static __always_inline bool may_place_collection(struct thread *thread, __u32 generation)
 {
-	__u64 now;
+	__u32 now;
 
 	if (!thread->process.is_sampled || generation >= GC_GENERATIONS - 1 || thread->calls)
 		return true;
-	now = bpf_ktime_get_ns();
-	if (now - thread->last_placed_collection < PLACED_COLLECTION_SPACING_NS)
+	now = bpf_ktime_get_ns() / 1000000;
+	if (now - thread->last_placed_collection < PLACED_COLLECTION_SPACING_MS)
 		return false;
 	thread->last_placed_collection = now;
 	return true;
@@ -226,7 +226,7 @@ static __noinline void adopt_interpreter(struct thread *thread, __u32 interprete
 	thread->process.interpreter = interpreter;
 	thread->process.runtime = runtime;
 	thread->announced = false;
-	thread->state = 0;
+	thread->state = thread->gil = 0;
 	if (process) {
 		process->runtime = runtime;
 		process->interpreter = interpreter;

@@ -14,7 +14,8 @@
  * sampled process several percent, so each CPU follows about so many in a window, chosen at random.
  */
 #define PACE_WINDOW_NS 100000000
-#define MOST_WAITS_IN_WINDOW 128
+#define MOST_EXACT_WAITS 128
+#define MOST_SAMPLED_WAITS 48
 #define MOST_PASSED 255
 
 struct pace {
@@ -68,7 +69,7 @@ static __always_inline __u64 gil_address(const struct thread *thread,
 }
 
 /* A thread that waits for the GIL sleeps in a futex inside it. Gives the holder's pthread id. */
-static __always_inline bool waits_for_gil(struct task_struct *task, const struct thread *thread,
+static __always_inline bool waits_for_gil(struct task_struct *task, struct thread *thread,
 					  __u64 *holder)
 {
 	const struct pt_regs *regs = (const void *)bpf_task_pt_regs(task);
@@ -80,7 +81,13 @@ static __always_inline bool waits_for_gil(struct task_struct *task, const struct
 	python = bpf_map_lookup_elem(&interpreters, &thread->process.interpreter);
 	if (!python)
 		return false;
-	gil = gil_address(thread, &python->layout);
+	/* Most sleeps are in other futexes, and a sampled process is spared the reads for those. */
+	if (!thread->process.is_sampled || !thread->gil ||
+	    thread->gil_state != (__u32)thread->state) {
+		thread->gil = gil_address(thread, &python->layout);
+		thread->gil_state = thread->state;
+	}
+	gil = thread->gil;
 	if (regs->di - gil >= python->layout.gil_size)
 		return false;
 	*holder = peek(peek(gil + python->layout.gil_holder) + python->layout.state_thread);
@@ -91,13 +98,14 @@ static __always_inline void adjust(struct pace *pace)
 {
 	__u64 now = bpf_ktime_get_ns(), elapsed = now - pace->since;
 
-	if (elapsed < PACE_WINDOW_NS && pace->waits < MOST_WAITS_IN_WINDOW)
+	if (elapsed < PACE_WINDOW_NS &&
+	    pace->waits < (pace->passed ? MOST_SAMPLED_WAITS : MOST_EXACT_WAITS))
 		return;
 	if (elapsed < PACE_WINDOW_NS)
 		pace->passed = (2 * pace->passed + 1) & MOST_PASSED;
 	else if (!pace->waits || elapsed > 2 * PACE_WINDOW_NS)
 		pace->passed = 0;
-	else if (pace->waits < MOST_WAITS_IN_WINDOW / 4)
+	else if (pace->waits < MOST_SAMPLED_WAITS / 3)
 		pace->passed /= 2;
 	pace->since = now;
 	pace->waits = 0;
@@ -194,7 +202,7 @@ int BPF_PROG(task_wakeup, struct task_struct *task)
 {
 	struct thread *thread = watched(task);
 
-	if (thread)
+	if (thread && !thread->process.is_sampled)
 		thread->woken = bpf_ktime_get_ns();
 	return 0;
 }

@@ -118,6 +118,7 @@ threads = [threading.Thread(target=spin) for _ in range(6)]
     assert 0.7 < waited / (5 * 3e9) < 1.3
     assert report.sum("gil_wait_ns", kind="gil") == pytest.approx(waited, rel=0.01)
     assert report.sum("samples", kind="gil") == 0
+    assert max(report.find(kind="gil"), key=lambda n: n.total_ns).holder_thread == "Thread-N (spin)"
     metric = re.search(r"^pybpftrace_gil_wait\S+ (.*)", (tmp_path / "a.prom").read_text(), re.M)
     assert float(metric[1]) == pytest.approx(waited / 1e9, rel=0.01)
 

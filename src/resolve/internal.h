@@ -31,6 +31,7 @@ struct live_process {
 	struct map codes; /* address -> struct code */
 	VEC(struct live_thread *) threads;
 	struct map threads_by_pthread;
+	struct map pools; /* a thread's `pool` -> how many threads have had it */
 	bool is_announced;
 
 	struct mapping_list mappings;
@@ -95,9 +96,10 @@ struct live_thread {
 	const char *kernel_name;	  /* sent ahead of its next call */
 	struct code_list chunks[CHUNK_SOURCES];
 	uint32_t sampled_function;
-	uint64_t object; /* its threading.Thread, maybe */
-	uint64_t time;	 /* of its last record */
-	uint64_t cost;	 /* not yet in a record */
+	const char *pool; /* its name, with N for each number */
+	uint64_t object;  /* its threading.Thread, maybe */
+	uint64_t time;	  /* of its last record */
+	uint64_t cost;	  /* not yet in a record */
 	uint64_t pthread;
 	bool has_stack;
 	bool has_run; /* some event has come from the thread itself */

@@ -41,6 +41,20 @@ void announce_thread(struct resolver *resolver, struct live_thread *thread)
 	sinks_take(resolver->sinks, &record);
 }
 
+static const char *without_numbers(const char *name)
+{
+	char *text = alloc_printf("%s", name), *end = text;
+
+	while (*name) {
+		size_t digits = strspn(name, "0123456789");
+
+		*end++ = digits ? 'N' : *name;
+		name += MAX(digits, 1);
+	}
+	*end = '\0';
+	return intern_owned(text);
+}
+
 void name_thread(struct resolver *resolver, struct live_thread *thread)
 {
 	const struct interpreter *interpreter = thread->process->interpreter;
@@ -58,6 +72,8 @@ void name_thread(struct resolver *resolver, struct live_thread *thread)
 	if (!name || name == thread->info.name)
 		return;
 	thread->info.name = name;
+	thread->pool = without_numbers(name);
+	map_add(&thread->process->pools, (uintptr_t)thread->pool, 1);
 	if (thread->id)
 		announce_thread(resolver, thread);
 }
@@ -101,6 +117,7 @@ static void process_free(struct live_process *process)
 	vec_free(&process->mappings);
 	map_free(&process->sampled_addresses);
 	map_free(&process->threads_by_pthread);
+	map_free(&process->pools);
 	map_free(&process->callee_names);
 	map_free(&process->keyed_symbols);
 	map_free(&process->read_symbols);

@@ -5,6 +5,7 @@
 /* A waiter wakes every few milliseconds only to ask again. Sleeping again this soon is one wait. */
 #define RETRY_TIME (200 * MICROSECOND)
 #define PLAIN_WAIT "GIL wait"
+#define LEAST_POOL 4
 
 static void set_state(struct resolver *resolver, struct live_thread *thread, enum state state,
 		      uint64_t time)
@@ -41,6 +42,15 @@ void resolver_flush(struct resolver *resolver, uint64_t now)
 	}
 }
 
+/* The threads of a pool count as one holder, or each would have its own row in the report. */
+static const char *holder_name(const struct live_thread *thread)
+{
+	return thread->pool && map_get(&thread->process->pools, (uintptr_t)thread->pool) >=
+				       LEAST_POOL
+		       ? thread->pool
+		       : thread->info.name;
+}
+
 static uint32_t unknown_holder(struct resolver *resolver)
 {
 	return symbol_id(resolver, &(struct symbol){KIND_GIL, intern(PLAIN_WAIT)});
@@ -58,7 +68,7 @@ static uint32_t holder_symbol(struct resolver *resolver, const struct live_threa
 	if (holder == waiter)
 		return 0;
 	if (holder)
-		symbol.holder_thread = holder->info.name;
+		symbol.holder_thread = holder_name(holder);
 	if (function) {
 		const struct symbol *held = &resolver->symbols.items[function - 1];
 
