@@ -24,7 +24,7 @@ def text(page, selector):
 
 def frames(page):
     script = """return [...document.querySelectorAll('#graph g')].map(g =>
-        [g.getAttribute('name'), g, +g.getAttribute('width'), getComputedStyle(g.firstChild).fill])"""
+        [g.getAttribute('name'), g, +g.firstChild.getAttribute('width'), getComputedStyle(g.firstChild).fill])"""
     return {name: rest for name, *rest in page.execute_script(script)}
 
 

@@ -191,3 +191,13 @@ def test_each_planted_cause_of_a_slow_step_is_named(name):
 
 def test_a_step_function_that_never_returns_is_reported():
     assert trace_source("", "--step", "trian_step").warns("no function named trian_step")
+
+
+def test_a_step_that_was_under_way_at_attach_is_not_the_shortest():
+    source = """
+def step(n): time.sleep(0.05), n or ready()
+for n in range(5): step(n)
+"""
+    process = trace_source(source, "--step", "step")["processes"][0]
+    assert process["step_summary"]["count"] == len(process["steps"]) == 5
+    assert process["step_summary"]["min_ns"] == min(s["duration_ns"] for s in process["steps"][1:])

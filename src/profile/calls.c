@@ -111,8 +111,10 @@ static void enter(struct profile *profile, struct thread_profile *thread,
 	thread->current = child;
 	node = current_node(thread);
 	node->entered = thread->time;
-	if (!node->was_entered)
+	if (!node->was_entered) {
 		node->first_entered = thread->time;
+		node->began_unseen = record->flags & ENTER_FOUND_RUNNING;
+	}
 	node->was_entered = true;
 	node->overhead_at_entry = thread->overhead;
 	node->was_found_running = record->flags & ENTER_FOUND_RUNNING;

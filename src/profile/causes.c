@@ -182,7 +182,8 @@ static void summarise(const struct steps *steps, struct report_steps *summary)
 		vec_push(&summary->list,
 			 (struct report_step){step->start, step->end, step->duration,
 					      step->launches, step->tid});
-		vec_push(&durations, step->duration);
+		if (!step->is_cut || steps->list.count == 1)
+			vec_push(&durations, step->duration);
 	}
 	if (!durations.count)
 		return;

@@ -26,6 +26,7 @@ struct node {
 	uint64_t overhead_at_entry;
 	struct histogram durations; /* of the calls that were seen whole */
 	bool was_entered;
+	bool began_unseen; /* its first call was found running */
 	bool was_found_running;
 	bool had_arguments;
 	bool ends_step;

@@ -156,8 +156,10 @@ static void settle_first_step(struct thread_profile *thread)
 	vec_for(share, &process->steps.current) {
 		const struct node *node = &process->nodes.items[share->node];
 
-		if (node->root == thread->root && node->entered >= first->end)
-			first->start = MIN(first->start, node->first_entered);
+		if (node->root != thread->root || node->entered < first->end)
+			continue;
+		first->start = MIN(first->start, node->first_entered);
+		first->is_cut |= node->began_unseen && node->first_entered < first->end;
 	}
 	vec_for(share, &first->shares) {
 		const struct node *node = &process->nodes.items[share->node];

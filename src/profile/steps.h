@@ -24,6 +24,7 @@ struct step {
 	uint64_t duration; /* without the probes' cost */
 	uint64_t launches;
 	int32_t tid;
+	bool is_cut; /* it began before the trace did */
 	unsigned keepers;
 	VEC(struct step_share)
 	shares; /* of the thread that ended it; only while a list below has it */

@@ -42,6 +42,10 @@ function showFlame(tree) {
     $("graph").replaceChildren();
     d3.select($("graph")).datum(visibleFrames(width)).call(chart);
     d3.select($("graph")).selectAll("g").classed("above", (frame) => frame.data.isAbove);
+    // The library lets each frame grow from nothing, so a print or a screenshot would catch it halfway.
+    for (const frame of $("graph").querySelectorAll("g")) {
+      frame.querySelector("rect").setAttribute("width", frame.getAttribute("width"));
+    }
   }
 
   function zoom(node) {
