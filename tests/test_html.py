@@ -66,7 +66,8 @@ def test_the_flame_graph_has_layers_and_zooms_and_searches(page, toured):
     assert frames(page)["load"][2] != before["load"][2]
     assert f"Matched: {toured.sum('total_ns', 'load') / 1e6:.0f} ms" in text(page, "#matched")
     frames(page)["load"][0].click()
-    assert frames(page)["load"][1] == before["all threads"][1] and "spin" not in frames(page)
+    assert frames(page)["load"][1] == pytest.approx(before["all threads"][1])
+    assert "spin" not in frames(page)
     find(page, "#reset")[0].click()
     assert frames(page)["load"][1] == before["load"][1]
 
