@@ -40,7 +40,7 @@ static void check_feature(struct doctor *doctor, const char *name, bool is_prese
 
 static void check_probes(struct doctor *doctor)
 {
-	struct tracer *tracer = tracer_new(SMALL_RING, true);
+	struct tracer *tracer = tracer_new(SMALL_RING, SAMPLES_SOME);
 	struct calibration calibration;
 	const struct probe_costs *costs = &calibration.costs;
 	int error;

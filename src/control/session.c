@@ -122,11 +122,13 @@ static int prepare_pipeline(struct session *session)
 static int prepare_tracer(struct session *session)
 {
 	const struct config *config = session->config;
-	bool may_sample = config->is_sampled || config->max_overhead > 0;
+	enum sampling sampling = config->is_sampled	    ? SAMPLES_ALL
+				 : config->max_overhead > 0 ? SAMPLES_SOME
+							    : SAMPLES_NONE;
 	struct calibration calibration;
 	int error;
 
-	session->tracer = tracer_new(config->buffer_bytes, may_sample);
+	session->tracer = tracer_new(config->buffer_bytes, sampling);
 	if (!session->tracer)
 		return -EINVAL;
 	error = tracer_calibrate(session->tracer, &calibration);
@@ -141,7 +143,7 @@ static int prepare_tracer(struct session *session)
 	session->info.uncertainty_percent = (uint32_t)ceil(calibration.uncertainty * 100);
 	if (session->config->empty_probes)
 		tracer_use_empty_programs(session->tracer);
-	error = may_sample ? tracer_start_sampler(session->tracer, config->rate) : 0;
+	error = sampling != SAMPLES_NONE ? tracer_start_sampler(session->tracer, config->rate) : 0;
 	if (error) {
 		log_error("cannot sample at %u Hz: %s; try a lower --rate", config->rate,
 			  strerror(-error));
@@ -150,7 +152,7 @@ static int prepare_tracer(struct session *session)
 	tracer_set_scope(session->tracer, config->is_sampled, config->is_wide);
 	error = prepare_pipeline(session);
 	session->targets.tracer = session->tracer;
-	if (!probes_can_be_inherited(session->tracer))
+	if (!config->is_sampled && !probes_can_be_inherited(session->tracer))
 		pipeline_warn(
 			&session->pipeline,
 			"tracefs is not available, so a forked child's first calls are missed and detaching is slow; mount it at /sys/kernel/tracing");

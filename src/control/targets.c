@@ -175,7 +175,8 @@ static void inherit(struct targets *targets, const struct process_change *change
 	if (targets->config->is_wide)
 		target->next_look = change->time + WIDE_SETTLING_TIME;
 	/* Most forks only lead to an exec, and need no look. */
-	if (change->type == CHANGE_FORK && probes_can_be_inherited(targets->tracer))
+	if (change->type == CHANGE_FORK &&
+	    (target->is_sampled || probes_can_be_inherited(targets->tracer)))
 		target->next_look = change->time + FORK_SETTLING_TIME;
 	if (!origin)
 		return;

@@ -42,6 +42,7 @@ struct tracer {
 	struct tracefs tracefs;
 	int empty_programs[2]; /* by enum program; 0 unless they are used */
 	bool has_multi;
+	bool python_uses_multi;
 	int native_sites_fd;
 	uint32_t site_groups;
 	int sample_program_fd;

@@ -29,7 +29,7 @@ void probe_file_free(struct probe_file *file)
 
 bool probes_can_be_inherited(const struct tracer *tracer)
 {
-	return tracer->tracefs.root >= 0;
+	return tracer->tracefs.root >= 0 && !tracer->python_uses_multi;
 }
 
 bool probes_attach_in_bulk(const struct tracer *tracer)
@@ -243,7 +243,7 @@ struct attachment *probes_attach(struct tracer *tracer, enum program program,
 	struct attachment *attachment = alloc_zeroed(1, sizeof(*attachment));
 	int fd = tracer_program_fd(tracer, program);
 
-	if (program == PROGRAM_NATIVE && tracer->has_multi)
+	if (program == PROGRAM_NATIVE ? tracer->has_multi : tracer->python_uses_multi)
 		return unless_failed(attachment, keep(attachment, multi_attach(fd, file, pid)));
 	return unless_failed(attachment,
 			     attach_one_by_one(attachment, fd, file, proc_living_thread(pid)));

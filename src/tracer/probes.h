@@ -16,7 +16,7 @@ struct attachment_list VEC_FIELDS(struct attachment *);
 void probe_file_add(struct probe_file *file, uint64_t offset, uint64_t cookie);
 void probe_file_free(struct probe_file *file);
 
-/* Whether probes_define() can work: it needs tracefs. */
+/* Whether probes_define() can work: it needs tracefs, and a sampler does without it if it can. */
 bool probes_can_be_inherited(const struct tracer *tracer);
 /* If not, a child may lose the probes that it has inherited, so it needs its own. */
 bool inherited_events_stay_put(void);

@@ -35,7 +35,7 @@ static void raise_file_limit(void)
 	}
 }
 
-static int load(struct tracer *tracer, size_t ring_bytes, bool may_sample)
+static int load(struct tracer *tracer, size_t ring_bytes, enum sampling sampling)
 {
 	struct probes *skeleton = tracer->skeleton = probes__open();
 	struct stat pid_namespace;
@@ -44,13 +44,20 @@ static int load(struct tracer *tracer, size_t ring_bytes, bool may_sample)
 	if (!skeleton || stat("/proc/self/ns/pid", &pid_namespace) != 0)
 		return -errno;
 	tracer->has_multi = multi_is_usable();
+	/* Events that children inherit cost their threads half a microsecond at every switch. */
+	tracer->python_uses_multi = tracer->has_multi && sampling == SAMPLES_ALL;
+	if (tracer->python_uses_multi)
+		bpf_program__set_expected_attach_type(skeleton->progs.python_probe,
+						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
 	if (tracer->has_multi)
 		bpf_program__set_expected_attach_type(skeleton->progs.native_probe,
 						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
 	else
 		bpf_map__set_max_entries(skeleton->maps.native_sites, MAX_LOOKED_UP_SITES);
 	bpf_program__set_autoattach(skeleton->progs.snapshot_thread, false);
-	bpf_program__set_autoload(skeleton->progs.sample, may_sample);
+	bpf_program__set_autoload(skeleton->progs.sample, sampling != SAMPLES_NONE);
+	/* Only exact mode tells a wait for a CPU from any other. */
+	bpf_program__set_autoload(skeleton->progs.task_wakeup, sampling != SAMPLES_ALL);
 	bpf_map__set_max_entries(skeleton->maps.ring, (uint32_t)ring_bytes);
 	error = probes__load(skeleton);
 	if (error)
@@ -73,7 +80,7 @@ static const char *remedy_for(int error)
 	return "it needs Linux 6.1 or later; --verbose shows what the kernel said";
 }
 
-struct tracer *tracer_new(size_t ring_bytes, bool may_sample)
+struct tracer *tracer_new(size_t ring_bytes, enum sampling sampling)
 {
 	struct tracer *tracer = alloc_zeroed(1, sizeof(*tracer));
 	int error;
@@ -83,7 +90,7 @@ struct tracer *tracer_new(size_t ring_bytes, bool may_sample)
 	pthread_mutex_init(&tracer->closer.lock, NULL);
 	pthread_cond_init(&tracer->closer.idle, NULL);
 	tracefs_open(&tracer->tracefs);
-	error = load(tracer, ring_bytes, may_sample);
+	error = load(tracer, ring_bytes, sampling);
 	if (!error)
 		return tracer;
 	log_error("cannot load the BPF programs: %s; %s", strerror(-error), remedy_for(error));
@@ -119,7 +126,7 @@ int load_empty_program(bool for_multi)
 
 void tracer_use_empty_programs(struct tracer *tracer)
 {
-	tracer->empty_programs[PROGRAM_PYTHON] = load_empty_program(false);
+	tracer->empty_programs[PROGRAM_PYTHON] = load_empty_program(tracer->python_uses_multi);
 	tracer->empty_programs[PROGRAM_NATIVE] = load_empty_program(tracer->has_multi);
 }
 
@@ -173,11 +180,6 @@ void tracer_set_scope(struct tracer *tracer, bool samples_all, bool watches_all)
 {
 	tracer->shared->samples_all = samples_all;
 	tracer->shared->watches_all = watches_all;
-	/* Only exact mode tells a wait for a CPU from any other. */
-	if (samples_all) {
-		bpf_link__destroy(tracer->skeleton->links.task_wakeup);
-		tracer->skeleton->links.task_wakeup = NULL;
-	}
 }
 
 static int processes_fd(const struct tracer *tracer)

@@ -15,8 +15,14 @@ enum program {
 	PROGRAM_NATIVE,
 };
 
+enum sampling {
+	SAMPLES_NONE,
+	SAMPLES_SOME,
+	SAMPLES_ALL
+};
+
 /* NULL, after logging why, if this process or this kernel cannot trace. */
-struct tracer *tracer_new(size_t ring_bytes, bool may_sample);
+struct tracer *tracer_new(size_t ring_bytes, enum sampling sampling);
 /* Waits for every probe that was given to tracer_release() to be gone. */
 void tracer_free(struct tracer *tracer);
 
