@@ -105,6 +105,10 @@ def web_server(port: str) -> Work:
         def log_message(self, format: str, *arguments: object) -> None:
             pass
 
+    class Server(http.server.ThreadingHTTPServer):
+        def handle_error(self, request: object, client_address: object) -> None:
+            """The client is killed in mid-request."""
+
     def work(size: int) -> None:
         nonlocal goal
         enough.clear()
@@ -112,9 +116,7 @@ def web_server(port: str) -> Work:
         if size:
             enough.wait()
 
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", int(port)), Handler)
-    # The client is killed in mid-request.
-    server.handle_error = lambda *_: None
+    server = Server(("127.0.0.1", int(port)), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return work
 
