@@ -50,7 +50,7 @@ def test_runs_of_different_lengths_are_compared_step_for_step(mock, tmp_path):
     assert (diff["per_step"], diff["before"]["steps"], diff["after"]["steps"]) == (True, 3, 4)
     for name in ("launch", "cuLaunchKernel", "void gemm<float>(float*)"):
         assert found[name]["calls"] == {"before": 3, "after": 8}
-    assert found["fib"]["calls"] == {"before": 25, "after": 25}
+    assert found["zlib.compress"]["calls"] == {"before": 1, "after": 1}
     assert "Thread.start" not in found
     text = harness.tool("diff", before, after, "--step", "train_step").stdout
     assert re.search(
