@@ -150,7 +150,7 @@ int target_look(struct targets *targets, struct target *target, struct problem *
 	return error;
 }
 
-void target_note_failure(struct targets *targets, struct target *target, int error,
+static void note_failure(struct targets *targets, struct target *target, int error,
 			 const struct problem *problem)
 {
 	uint64_t cause;
@@ -165,4 +165,13 @@ void target_note_failure(struct targets *targets, struct target *target, int err
 	map_set(&targets->refusals, cause, 1);
 	pipeline_warn(targets->pipeline, "process %d is not traced, nor is any other like it: %s",
 		      target->pid, problem->text);
+}
+
+int target_look_or_warn(struct targets *targets, struct target *target)
+{
+	struct problem problem;
+	int error = target_look(targets, target, &problem);
+
+	note_failure(targets, target, error, &problem);
+	return error;
 }

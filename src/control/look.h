@@ -10,9 +10,8 @@
 
 /* Sets the probes that it lacks. -ESRCH if it has ended. */
 int target_look(struct targets *targets, struct target *target, struct problem *problem);
-/* Stops trying a process that cannot be traced, and warns once for each cause. */
-void target_note_failure(struct targets *targets, struct target *target, int error,
-			 const struct problem *problem);
+/* The same, but it stops trying a process that cannot be traced, and warns once for each cause. */
+int target_look_or_warn(struct targets *targets, struct target *target);
 /* Whether the table in the kernel still has this very process. If not, an event says what came. */
 bool target_is_current(const struct targets *targets, const struct target *target);
 

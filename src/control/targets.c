@@ -79,13 +79,11 @@ static void add_descendants(struct targets *targets, const struct target *root)
 			struct target *target = *pid == getpid() || map_get(&seen, (uint64_t)*pid)
 							? NULL
 							: watch(targets, *pid);
-			struct problem problem;
 
 			if (!target)
 				continue;
 			map_set(&seen, (uint64_t)*pid, 1);
-			target_note_failure(targets, target, target_look(targets, target, &problem),
-					    &problem);
+			target_look_or_warn(targets, target);
 			/* A shell under the root will most likely start the root's own interpreter.
 			 */
 			if (!target->loaded.python && root->loaded.python)
@@ -144,11 +142,9 @@ int targets_add_command(struct targets *targets, pid_t pid, const struct path_li
 void targets_add_found(struct targets *targets, pid_t pid)
 {
 	struct target *target = watch(targets, pid);
-	struct problem problem;
 
 	if (target)
-		target_note_failure(targets, target, target_look(targets, target, &problem),
-				    &problem);
+		target_look_or_warn(targets, target);
 }
 
 void targets_snapshot(struct targets *targets)
@@ -248,10 +244,8 @@ static bool attend(struct targets *targets, struct target *target, uint64_t now)
 {
 	uint64_t usual = target->is_sampled ? LAST_SAMPLED_LOOK_INTERVAL : LAST_LOOK_INTERVAL;
 	uint64_t last_interval = targets->config->is_wide ? LAST_WIDE_LOOK_INTERVAL : usual;
-	struct problem problem;
-	int error = target_look(targets, target, &problem);
+	int error = target_look_or_warn(targets, target);
 
-	target_note_failure(targets, target, error, &problem);
 	if (error != -ESRCH && error != NOT_OURS)
 		target->missing_since = 0;
 	else if (!target->missing_since)

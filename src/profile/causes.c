@@ -182,7 +182,7 @@ static void summarise(const struct steps *steps, struct report_steps *summary)
 		vec_push(&summary->list,
 			 (struct report_step){step->start, step->end, step->duration,
 					      step->launches, step->tid});
-		if (!step->is_cut || steps->list.count == 1)
+		if (!step->is_cut)
 			vec_push(&durations, step->duration);
 	}
 	if (!durations.count)
