@@ -101,21 +101,26 @@ threads = [threading.Thread(target=hog) for _ in range(2)]
 
 
 def test_waits_for_the_gil_by_the_thousand_are_estimated(tmp_path):
-    """Of six threads that all want the GIL, five wait at any time."""
+    """These threads sleep only for the GIL. How much of their queueing is for it varies with load."""
     source = """
 import threading
 sys.setswitchinterval(0.0002)
 def spin():
+    start = time.monotonic_ns()
     while time.monotonic() < end: sum(range(100))
+    running, queued, _ = map(int, open("/proc/thread-self/schedstat").read().split())
+    times.append((time.monotonic_ns() - start - running, queued))
 ready()
-end = time.monotonic() + 3
+end, times = time.monotonic() + 3, []
 threads = [threading.Thread(target=spin) for _ in range(6)]
-[thread.start() for thread in threads], [thread.join() for thread in threads], os._exit(0)
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+print(*map(sum, zip(*times)), flush=True), os._exit(0)
 """
     report = trace_source(source, *SAMPLE, "-o", tmp_path / "a.prom")
     assert report.warns("their time is an estimate")
     waited = report.sum("total_ns", kind="gil")
-    assert 0.7 < waited / (5 * 3e9) < 1.3
+    off_cpu, queued = map(int, report.target_printed.split())
+    assert 0.7 * (off_cpu - queued) < waited < 1.5 * off_cpu
     assert report.sum("gil_wait_ns", kind="gil") == pytest.approx(waited, rel=0.01)
     assert report.sum("samples", kind="gil") == 0
     assert max(report.find(kind="gil"), key=lambda n: n.total_ns).holder_thread == "Thread-N (spin)"
