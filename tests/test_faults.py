@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -74,11 +76,18 @@ def test_a_target_killed_during_attach():
         printed, said = tracer.communicate(timeout=30)
         if tracer.returncode:
             assert tracer.returncode == 1 and printed == ""
-            assert "has just ended" in said or "no such process" in said or "has ended" in said, (
-                said
-            )
+            assert re.search("has (just|already) ended|no such process", said), said
         else:
             assert harness.Report(json.loads(printed)).calls(kind="python") == 0
+
+
+def test_a_target_that_is_still_freeing_its_memory_has_ended():
+    target = start_source("ballast = [b'x' * 100_000 for _ in range(20_000)]\nready()")
+    target.kill()
+    while Path(f"/proc/{target.pid}/statm").read_text().split()[0] != "0":
+        pass
+    result = harness.tool("-p", target.pid)
+    assert result.returncode == 1 and "has already ended" in result.stderr, result.stderr
 
 
 def test_two_tracers_on_one_target():

@@ -131,6 +131,15 @@ static int refuse_other_program(struct pythons *pythons, const struct proc_statu
 		status->pid, status->name);
 }
 
+/* It does so on its way out, some time before it is a zombie. */
+static bool has_lost_its_memory(pid_t pid)
+{
+	struct proc_status status;
+
+	return proc_status(proc_living_thread(pid), &status) != 0 ||
+	       (!status.virtual_size && !status.is_kernel_thread);
+}
+
 int pythons_examine(struct pythons *pythons, pid_t pid, bool is_sampled,
 		    struct loaded_python *found, struct problem *problem)
 {
@@ -144,19 +153,21 @@ int pythons_examine(struct pythons *pythons, pid_t pid, bool is_sampled,
 			problem, -ESRCH,
 			"no such process: %d; find it with: pgrep -af python (an id from inside a container differs from the host's)",
 			pid);
-	if (status.has_ended)
-		return problem_set(
+	error = mappings_update(&pythons->files, tid, &mappings);
+	*found = pythons_in_process(pythons, tid, &mappings);
+	/* Asked last, as a process that ends meanwhile looks unreadable, or like another program.
+	 */
+	if (has_lost_its_memory(pid))
+		error = problem_set(
 			problem, -ESRCH,
 			"process %d (%s) has already ended; find a running one with: pgrep -af python",
 			pid, status.name);
-	error = mappings_update(&pythons->files, tid, &mappings);
-	if (error < 0)
-		return problem_set(
+	else if (error < 0)
+		error = problem_set(
 			problem, error,
 			"cannot read the mappings of process %d: %s; run it with sudo, or grant CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
 			pid, strerror(-error));
-	*found = pythons_in_process(pythons, tid, &mappings);
-	if (!found->python)
+	else if (!found->python)
 		error = refuse_other_program(pythons, &status, &mappings, problem);
 	else if (!python_serves(found->python, is_sampled))
 		error = problem_set(problem, -ENOTSUP, "process %d: %s", pid,
