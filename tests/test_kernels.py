@@ -34,16 +34,20 @@ def run_core(version, mock):
     return json.loads(gzip.decompress(base64.b64decode(printed.split("results ")[1])))
 
 
+def report_of_each(trace):
+    whole = trace["report"]
+    commands = {process["pid"]: process["command"] for process in whole["processes"]}
+    for name, (pid, printed) in trace["targets"].items():
+        family = [process for process in whole["processes"] if process["command"] == commands[pid]]
+        report = Report({**whole, "processes": family})
+        report.target_printed = printed
+        yield name, report
+
+
 @pytest.mark.parametrize("version", ["6.1", "6.12"])
 def test_the_core(version, mock):
     results = run_core(version, mock)
-    whole, targets = results["exact"]["report"], results["exact"]["targets"]
-    commands = {process["pid"]: process["command"] for process in whole["processes"]}
-    reports = {}
-    for name, (pid, printed) in targets.items():
-        family = [process for process in whole["processes"] if process["command"] == commands[pid]]
-        reports[name] = Report({**whole, "processes": family})
-        reports[name].target_printed = printed
+    reports = dict(each for trace in results["exact"] for each in report_of_each(trace))
     toured = reports.pop("tour")
     assert len(reports) == 14
     for report in reports.values():

@@ -1,4 +1,4 @@
-"""The end-to-end core, for a slow machine: few tracers, each with many targets.
+"""The end-to-end core, for a slow machine: few tracers, each with several targets.
 
 It runs inside a guest, and prints a line of JSON for test_kernels.py to judge.
 """
@@ -16,6 +16,18 @@ import tour  # noqa: E402
 CASES = (
     "cancelled children code_reuse deep exceptions generators greenlets native_callables odd_names"
 )
+# Without uprobe_multi, attaching takes time by the square of the number of targets.
+TARGETS_PER_TRACER = 3
+
+
+def trace_together(targets):
+    pids = ",".join(str(target.pid) for target in targets.values())
+    tracer = harness.Tracer("-p", pids, "--step", "train_step")
+    printed = {name: target.communicate("go\n")[0] for name, target in targets.items()}
+    return {
+        "report": tracer.finish(),
+        "targets": {name: [target.pid, printed[name]] for name, target in targets.items()},
+    }
 
 
 def cases_and_tour(mock):
@@ -30,13 +42,11 @@ def cases_and_tour(mock):
         assert target.stdout.readline() == "ready\n"
     targets["tour"] = tour.start(mock)
     targets["pool"] = harness.start([harness.SYSTEM_PYTHON, harness.CASES / "siblings.py"])
-    pids = ",".join(str(target.pid) for target in targets.values())
-    tracer = harness.Tracer("-p", pids, "--step", "train_step")
-    printed = {name: target.communicate("go\n")[0] for name, target in targets.items()}
-    return {
-        "report": tracer.finish(),
-        "targets": {name: [target.pid, printed[name]] for name, target in targets.items()},
-    }
+    named = list(targets.items())
+    return [
+        trace_together(dict(named[first : first + TARGETS_PER_TRACER]))
+        for first in range(0, len(named), TARGETS_PER_TRACER)
+    ]
 
 
 def sampled_then_killed():
