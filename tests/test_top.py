@@ -93,7 +93,6 @@ def test_it_sorts_filters_and_pauses(terminal, looping):
     harness.run(["sleep", "0.6"])
     assert paused[0] in terminal.text()
     terminal.press("p")
-    assert float(terminal.shows(r"\A([\d.]+) s")[1]) > 0
     harness.wait_for(lambda: float(terminal.shows(r"\A([\d.]+) s")[1]) > float(paused[1]) + 0.5)
 
 
