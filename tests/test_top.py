@@ -146,13 +146,18 @@ def test_kernels_and_hostile_names(terminal, mock):
 
 
 def test_a_commands_output_waits_until_the_view_closes(terminal, tmp_path):
-    (tmp_path / "job.py").write_text(
-        "import time\nprint('HELLO', flush=True)\ndef nap(): time.sleep(3)\nnap()\nprint('BYE')\nexit(7)"
-    )
+    (tmp_path / "job.py").write_text("""import os, time
+print('HELLO', flush=True)
+def nap():
+    while os.path.exists(__file__): time.sleep(0.05)
+nap(), print('BYE'), exit(7)
+""")
     terminal.top(f"-- {harness.SYSTEM_PYTHON} {tmp_path}/job.py")
     terminal.shows("nap")
     assert "HELLO" not in terminal.text()
     terminal.press("q")
+    terminal.shows("HELLO")
+    (tmp_path / "job.py").unlink()
     terminal.shows(r"HELLO\n(.*\n)*BYE\nstatus 7")
 
 
