@@ -131,15 +131,6 @@ static int refuse_other_program(struct pythons *pythons, const struct proc_statu
 		status->pid, status->name);
 }
 
-/* It does so on its way out, some time before it is a zombie. */
-static bool has_lost_its_memory(pid_t pid)
-{
-	struct proc_status status;
-
-	return proc_status(proc_living_thread(pid), &status) != 0 ||
-	       (!status.virtual_size && !status.is_kernel_thread);
-}
-
 int pythons_examine(struct pythons *pythons, pid_t pid, bool is_sampled,
 		    struct loaded_python *found, struct problem *problem)
 {
@@ -155,9 +146,8 @@ int pythons_examine(struct pythons *pythons, pid_t pid, bool is_sampled,
 			pid);
 	error = mappings_update(&pythons->files, tid, &mappings);
 	*found = pythons_in_process(pythons, tid, &mappings);
-	/* Asked last, as a process that ends meanwhile looks unreadable, or like another program.
-	 */
-	if (has_lost_its_memory(pid))
+	/* Asked last: a process that ends meanwhile looks unreadable, or like another program. */
+	if (!status.is_kernel_thread && !proc_has_memory(proc_living_thread(pid)))
 		error = problem_set(
 			problem, -ESRCH,
 			"process %d (%s) has already ended; find a running one with: pgrep -af python",

@@ -161,7 +161,7 @@ pid_t proc_thread_group(pid_t tid)
 	return pid;
 }
 
-static bool has_memory(pid_t tid)
+bool proc_has_memory(pid_t tid)
 {
 	char *sizes = proc_read(tid, "statm", NULL);
 	bool has = sizes && sizes[0] != '0';
@@ -175,11 +175,11 @@ pid_t proc_living_thread(pid_t pid)
 	struct pid_list threads = {0};
 	pid_t found = pid;
 
-	if (has_memory(pid))
+	if (proc_has_memory(pid))
 		return pid;
 	proc_threads(pid, &threads);
 	vec_for(tid, &threads) {
-		if (has_memory(*tid)) {
+		if (proc_has_memory(*tid)) {
 			found = *tid;
 			break;
 		}

@@ -31,6 +31,8 @@ void proc_descendants(pid_t pid, struct pid_list *descendants);
 void proc_threads(pid_t pid, struct pid_list *threads);
 /* The process that a thread belongs to, or a negative errno. */
 pid_t proc_thread_group(pid_t tid);
+/* False for a kernel thread, and for one that is ending, some time before it is a zombie. */
+bool proc_has_memory(pid_t tid);
 /* An id through which the process's memory can be reached: the main thread may have exited. */
 pid_t proc_living_thread(pid_t pid);
 /* Allocated UTF-8, with spaces between the arguments; NULL if the process is gone. */
